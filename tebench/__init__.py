@@ -1,0 +1,53 @@
+"""TEBench: how traffic-engineering methods hold up when demand drifts."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from tebench.version import __version__ as __version__
+
+if TYPE_CHECKING:
+    from tebench.core.candidates import shortest_paths as shortest_paths
+    from tebench.core.dataset import Dataset as Dataset
+    from tebench.core.metrics import normalized_change as normalized_change
+    from tebench.core.metrics import robustness as robustness
+    from tebench.core.network import Network as Network
+    from tebench.core.routing import Routing as Routing
+    from tebench.data import load_dataset as load_dataset
+    from tebench.errors import TEBenchError as TEBenchError
+    from tebench.evaluation.evaluate import evaluate as evaluate
+    from tebench.evaluation.results import load_results as load_results
+    from tebench.formats import read_paths as read_paths
+    from tebench.formats import read_topology as read_topology
+    from tebench.formats import read_traffic as read_traffic
+    from tebench.methods.protocol import Method as Method
+    from tebench.solver.flow import max_concurrent_flow as max_concurrent_flow
+
+# Imported on first use, so that the command line starts at once.
+_HOMES = {
+    "Dataset": "core.dataset",
+    "Method": "methods.protocol",
+    "Network": "core.network",
+    "Routing": "core.routing",
+    "TEBenchError": "errors",
+    "evaluate": "evaluation.evaluate",
+    "load_dataset": "data",
+    "load_results": "evaluation.results",
+    "max_concurrent_flow": "solver.flow",
+    "normalized_change": "core.metrics",
+    "read_paths": "formats",
+    "read_topology": "formats",
+    "read_traffic": "formats",
+    "robustness": "core.metrics",
+    "shortest_paths": "core.candidates",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'tebench' has no attribute {name!r}")
+    return getattr(import_module(f"tebench.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

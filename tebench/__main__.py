@@ -1,0 +1,5 @@
+import sys
+
+from tebench.cli import main
+
+sys.exit(main())

@@ -1,0 +1,1 @@
+"""The objects that everything else speaks in: networks, paths, series, routings and scores."""

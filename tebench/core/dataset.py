@@ -1,0 +1,99 @@
+"""A network, its traffic and its candidate paths, split by time."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from tebench.core.alignment import aligned_matrices
+from tebench.core.arrays import Floats, Immutable, Integers
+from tebench.core.network import Network
+from tebench.core.paths import Paths
+from tebench.core.series import Series, to_demands
+from tebench.errors import InputError
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Dataset(Immutable):
+    """`demands` has shape (steps, pairs) and holds no empty matrix.
+
+    `rows` gives each step's place in the source series, where empty matrices count. Steps before
+    `train_end` are for training, those from there to `test_start` for validation, and the rest for testing.
+    """
+
+    name: str
+    network: Network
+    paths: Paths
+    demands: Floats
+    rows: Integers
+    timestamps: NDArray[np.datetime64] | None
+    train_end: int
+    test_start: int
+    empty_matrices: int = 0
+    synthetic: bool = False
+
+    @classmethod
+    def from_traffic(
+        cls,
+        network: Network,
+        traffic: Series | ArrayLike,
+        paths: Paths | None = None,
+        *,
+        name: str = "custom",
+        synthetic: bool = False,
+        train: float = 0.4,
+        validation: float = 0.1,
+    ) -> "Dataset":
+        """Drop the empty matrices and split the rest. Candidates default to the 4 shortest paths."""
+        from tebench.core.candidates import shortest_paths
+
+        demands = to_demands(aligned_matrices(traffic, network))
+        rows = np.flatnonzero(demands.any(axis=1))
+        train_end, test_start = round(len(rows) * train), round(len(rows) * (train + validation))
+        if not 1 <= train_end <= test_start < len(rows):
+            raise InputError(
+                f"{len(rows)} non-empty matrices cannot be split into {train:.0%} training, "
+                f"{validation:.0%} validation and a test span"
+            )
+        paths = shortest_paths(network) if paths is None else paths
+        check_served(paths, demands)
+        timestamps = traffic.timestamps if isinstance(traffic, Series) else None
+        return cls(
+            name=name,
+            network=network,
+            paths=paths,
+            demands=demands if len(rows) == len(demands) else demands[rows],
+            rows=rows,
+            timestamps=None if timestamps is None else timestamps[rows],
+            train_end=train_end,
+            test_start=test_start,
+            empty_matrices=len(demands) - len(rows),
+            synthetic=synthetic,
+        )
+
+    def __len__(self) -> int:
+        return len(self.demands)
+
+    @cached_property
+    def unbroken(self) -> Integers:
+        """For each step, how many steps lead up to it with no gap in time."""
+        gaps = np.diff(self.rows) > 1
+        if self.timestamps is not None:
+            intervals = np.diff(self.timestamps) / np.timedelta64(1, "ms")
+            gaps |= intervals > 1.5 * np.median(intervals)
+        steps = np.arange(len(self))
+        return steps - np.maximum.accumulate(np.where(np.concatenate([[True], gaps]), steps, 0))
+
+    def __repr__(self) -> str:
+        return f"Dataset({self.name!r}, {len(self)} matrices, {self.network.node_count} nodes)"
+
+
+def check_served(paths: Paths, demands: Floats) -> None:
+    """Name the first pair that has demand and no path."""
+    unserved = np.flatnonzero(paths.counts == 0)
+    if unserved.size and (found := np.argwhere(demands[:, unserved] > 0)).size:
+        step, pair = found[0]
+        raise InputError(
+            f"step {step}, pair {paths.network.pair_name(unserved[pair])}: it has demand but no path"
+        )

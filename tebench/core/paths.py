@@ -1,0 +1,135 @@
+"""Paths for every pair of nodes, stored flat."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import chain, pairwise
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tebench.core.arrays import Floats, Immutable, Integers
+from tebench.core.network import Network
+from tebench.errors import InputError
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Paths(Immutable):
+    """Pair `k` owns paths `pair_starts[k]` up to `pair_starts[k + 1]`, possibly none.
+
+    Path `p` crosses `links[path_starts[p]:path_starts[p + 1]]`, in order.
+    """
+
+    network: Network
+    pair_starts: Integers
+    path_starts: Integers
+    links: Integers
+
+    def __post_init__(self) -> None:
+        self._freeze("pair_starts", self.pair_starts, np.int64)
+        self._freeze("path_starts", self.path_starts, np.int64)
+        self._freeze("links", self.links, np.int32)
+
+    @classmethod
+    def from_nodes(cls, network: Network, paths: Iterable[Sequence[Any]]) -> "Paths":
+        """Build from sequences of node names. Paths are grouped by pair, and keep their order within it."""
+        position = {node: index for index, node in enumerate(network.nodes)}
+        pairs, walks = [], []
+        for path in paths:
+            names = [str(node) for node in path]
+            label = f"path {'-'.join(names)}"
+            if len(names) < 2 or len(set(names)) < len(names):
+                raise InputError(f"{label} must visit two or more nodes, each once")
+            if unknown := [name for name in names if name not in position]:
+                raise InputError(f"{label}: node {unknown[0]!r} is not in the network")
+            walk = [network.link_index.get((position[a], position[b]), -1) for a, b in pairwise(names)]
+            if -1 in walk:
+                hop = walk.index(-1)
+                raise InputError(f"{label}: there is no link {names[hop]} -> {names[hop + 1]}")
+            pairs.append(network.pair_index(position[names[0]], position[names[-1]]))
+            walks.append(walk)
+        hops = np.array([len(walk) for walk in walks], dtype=np.int64)
+        links = np.fromiter(chain.from_iterable(walks), dtype=np.int32)
+        return cls.from_links(network, np.array(pairs, dtype=np.int64), hops, links)
+
+    @classmethod
+    def from_links(cls, network: Network, pairs: Integers, hops: Integers, links: Integers) -> "Paths":
+        """Build, unchecked, from each path's pair and hop count and all their links end to end."""
+        order = np.argsort(pairs, kind="stable")
+        path_starts = _starts(hops[order])
+        shifts = np.repeat(_starts(hops)[order] - path_starts[:-1], hops[order])
+        pair_starts = _starts(np.bincount(pairs, minlength=network.pair_count))
+        return cls(network, pair_starts, path_starts, links[np.arange(len(links)) + shifts])
+
+    def __len__(self) -> int:
+        return len(self.path_starts) - 1
+
+    @cached_property
+    def counts(self) -> Integers:
+        """How many paths each pair has."""
+        return np.diff(self.pair_starts)
+
+    @cached_property
+    def pairs(self) -> Integers:
+        """The pair of each path."""
+        return np.repeat(np.arange(len(self.counts)), self.counts)
+
+    @cached_property
+    def hops(self) -> Integers:
+        return np.diff(self.path_starts)
+
+    @cached_property
+    def incidence(self) -> "csr_array":
+        """A sparse (paths, links) matrix, 1 where a path crosses a link."""
+        from scipy.sparse import csr_array
+
+        parts = (np.ones(len(self.links)), self.links, self.path_starts)
+        return csr_array(parts, shape=(len(self), self.network.link_count), copy=True)
+
+    def nodes_of(self, path: int) -> list[str]:
+        links = self.links[self.path_starts[path] : self.path_starts[path + 1]]
+        numbers = [self.network.sources[links[0]], *self.network.targets[links]]
+        return [self.network.nodes[number] for number in numbers]
+
+    def along(self, combine: np.ufunc, link_values: NDArray[Any]) -> NDArray[Any]:
+        """Combine link values along each path: `along(np.minimum, capacities)` gives the bottlenecks."""
+        return combine.reduceat(link_values[..., self.links], self.path_starts[:-1], axis=-1)
+
+    def pair_totals(self, path_values: NDArray[Any]) -> Floats:
+        """Sum (..., paths) values over each pair's paths."""
+        served = self.counts > 0
+        totals = np.zeros((*path_values.shape[:-1], len(served)))
+        totals[..., served] = np.add.reduceat(path_values, self.pair_starts[:-1][served], axis=-1)
+        return totals
+
+    def normalize(self, weights: NDArray[Any]) -> Floats:
+        """Turn non-negative (..., paths) weights into split ratios. A pair with no weight splits equally."""
+        weights = np.asarray(weights, dtype=np.float64)
+        totals = self.pair_totals(weights)[..., self.pairs]
+        equal = np.broadcast_to(1.0 / self.counts[self.pairs], weights.shape).copy()
+        return np.divide(weights, totals, out=equal, where=totals != 0)
+
+    def select(self, keep: NDArray[np.bool_]) -> "Paths":
+        links = self.links[np.repeat(keep, self.hops)]
+        return Paths.from_links(self.network, self.pairs[keep], self.hops[keep], links)
+
+    def join(self, others: "Paths") -> tuple["Paths", Integers]:
+        """Put `others` after each pair's own paths. Also return where this set's paths now stand."""
+        joined = Paths.from_links(
+            self.network,
+            np.concatenate([self.pairs, others.pairs]),
+            np.concatenate([self.hops, others.hops]),
+            np.concatenate([self.links, others.links]),
+        )
+        return joined, np.arange(len(self)) + others.pair_starts[self.pairs]
+
+    def __repr__(self) -> str:
+        return f"Paths({len(self)} paths for {np.count_nonzero(self.counts)} pairs)"
+
+
+def _starts(sizes: Integers) -> Integers:
+    return np.concatenate([[0], np.cumsum(sizes)])

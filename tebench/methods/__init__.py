@@ -1,0 +1,1 @@
+"""Traffic-engineering methods, and the protocol that they all follow."""
