@@ -57,6 +57,7 @@ class Dataset(Immutable):
                 f"{validation:.0%} validation and a test span"
             )
         paths = shortest_paths(network) if paths is None else paths
+        paths.check_network(network)
         check_served(paths, demands)
         timestamps = traffic.timestamps if isinstance(traffic, Series) else None
         return cls(

@@ -90,6 +90,16 @@ class Paths(Immutable):
         parts = (np.ones(len(self.links)), self.links, self.path_starts)
         return csr_array(parts, shape=(len(self), self.network.link_count), copy=True)
 
+    def check_network(self, network: Network) -> None:
+        """Paths are link numbers, so they mean something only where the links are the same."""
+        own = self.network
+        if not (
+            own.node_count == network.node_count
+            and np.array_equal(own.sources, network.sources)
+            and np.array_equal(own.targets, network.targets)
+        ):
+            raise InputError(f"the paths were made for another network ({own}), not this one ({network})")
+
     def nodes_of(self, path: int) -> list[str]:
         links = self.links[self.path_starts[path] : self.path_starts[path + 1]]
         numbers = [self.network.sources[links[0]], *self.network.targets[links]]

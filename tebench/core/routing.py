@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from tebench.compiled import compiled
-from tebench.core.arrays import Floats
+from tebench.core.arrays import Floats, Integers
 from tebench.core.network import Network
 from tebench.core.paths import Paths
 
@@ -37,21 +37,48 @@ class Routing:
         with np.errstate(divide="ignore"):
             return np.divide(loads, (network or self.paths.network).capacities, out=loads, where=loads > 0)
 
+    def split_errors(self) -> tuple[Floats, Integers]:
+        """For each row of ratios, how far the worst pair's sum is from 1, and that pair.
+
+        A negative or non-finite ratio gives an infinite error. Pairs with no path are passed over.
+        """
+        ratios = np.ascontiguousarray(np.atleast_2d(self.ratios), dtype=np.float64)
+        errors, pairs = np.zeros(len(ratios)), np.zeros(len(ratios), dtype=np.int64)
+        _find_split_errors(self.paths.pair_starts, ratios, errors, pairs)
+        return errors, pairs
+
+
+@compiled
+def _find_split_errors(pair_starts: Integers, ratios: Floats, errors: Floats, pairs: Integers) -> None:
+    for step in range(len(ratios)):
+        split, worst = ratios[step], 0.0
+        for pair in range(len(pair_starts) - 1):
+            total = lowest = 0.0
+            for path in range(np.uint64(pair_starts[pair]), np.uint64(pair_starts[pair + 1])):
+                total += split[path]
+                lowest = min(lowest, split[path])
+            error = abs(total - 1.0) if lowest >= 0.0 and total < np.inf else np.inf
+            if error > worst and pair_starts[pair] < pair_starts[pair + 1]:
+                worst, pairs[step] = error, pair
+        errors[step] = worst
+
 
 @compiled
 def _add_loads(
-    pair_starts: np.ndarray,
-    path_starts: np.ndarray,
-    links: np.ndarray,
+    pair_starts: Integers,
+    path_starts: Integers,
+    links: Integers,
     ratios: Floats,
     demands: Floats,
     loads: Floats,
 ) -> None:
+    path_ends = path_starts[1:]
+    # Unsigned indices spare Numba its check for negative ones.
     for step in range(len(demands)):
         split, demand, load = ratios[step % len(ratios)], demands[step], loads[step]
         for pair in range(len(demand)):
-            for path in range(pair_starts[pair], pair_starts[pair + 1]):
+            for path in range(np.uint64(pair_starts[pair]), np.uint64(pair_starts[pair + 1])):
                 if split[path] != 0.0:
                     flow = demand[pair] * split[path]
-                    for hop in range(path_starts[path], path_starts[path + 1]):
-                        load[links[hop]] += flow
+                    for hop in range(np.uint64(path_starts[path]), np.uint64(path_ends[path])):
+                        load[np.uint32(links[hop])] += flow
