@@ -78,16 +78,20 @@ class Dataset(Immutable):
 
     @cached_property
     def unbroken(self) -> Integers:
-        """For each step, how many steps lead up to it with no gap in time."""
-        gaps = np.diff(self.rows) > 1
-        if self.timestamps is not None:
-            intervals = np.diff(self.timestamps) / np.timedelta64(1, "ms")
-            gaps |= intervals > 1.5 * np.median(intervals)
-        steps = np.arange(len(self))
-        return steps - np.maximum.accumulate(np.where(np.concatenate([[True], gaps]), steps, 0))
+        return unbroken_steps(self.rows, self.timestamps)
 
     def __repr__(self) -> str:
         return f"Dataset({self.name!r}, {len(self)} matrices, {self.network.node_count} nodes)"
+
+
+def unbroken_steps(rows: Integers, timestamps: NDArray[np.datetime64] | None) -> Integers:
+    """For each step, how many steps lead up to it with no gap in time."""
+    gaps = np.diff(rows) > 1
+    if timestamps is not None and len(rows) > 1:
+        intervals = np.diff(timestamps) / np.timedelta64(1, "ms")
+        gaps |= intervals > 1.5 * np.median(intervals)
+    steps = np.arange(len(rows))
+    return steps - np.maximum.accumulate(np.where(np.concatenate([[True], gaps]), steps, 0))
 
 
 def check_served(paths: Paths, demands: Floats) -> None:

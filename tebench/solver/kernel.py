@@ -6,12 +6,11 @@ one row a link, however many pairs there are. A new matrix changes only the righ
 the basis dual feasible: a few pivots reach the new optimum.
 """
 
-import heapq
 from typing import NamedTuple
 
 import numpy as np
 
-from tebench.compiled import compiled
+from tebench.compiled import compiled_in_place
 from tebench.core.arrays import Floats, Integers
 from tebench.core.paths import Paths
 
@@ -21,6 +20,7 @@ _NEGLIGIBLE = 1e-12
 
 # Slots of `_Basis.counters`.
 _TIGHT_COUNT, _U_ROW, _PIVOTS_LEFT = range(3)
+_SLACK, _U = -1, -2
 
 
 class _Problem(NamedTuple):
@@ -36,15 +36,30 @@ class _Problem(NamedTuple):
 
 
 class _Basis(NamedTuple):
+    """A link's row holds its slack, unless the link is *tight*: then it holds a path, or U."""
+
     inverse: Floats  # [link, row]; kept for tight links only, since the others' are unit vectors
-    row_path: Integers  # the basic path of each row; -1 - link for a slack
-    slack_row: Integers  # -1 for a tight link, whose slack is not basic
+    row_path: Integers  # the path in each row, or _SLACK or _U
     tight: Integers
     key: Integers
     split: Integers  # how many basic paths each pair has beside its key
     prices: Floats
     lengths: Floats  # cost plus prices along each path
     counters: Integers
+
+
+class _Scratch(NamedTuple):
+    demand: Floats  # scaled so that the largest is 1
+    rhs: Floats
+    values: Floats  # of the basic variables
+    change: Floats
+    column: Floats
+    diverted: Floats  # each pair's flow off its key; zero between uses, as are the next two
+    slopes: Floats  # how each path's length changes with the price step
+    marks: Integers
+    touched: Integers
+    heap_steps: Floats
+    heap_paths: Integers
 
 
 class Kernel:
@@ -71,11 +86,22 @@ class Kernel:
         )
         self._basis = _Basis(
             np.zeros((links, links)),
-            *np.zeros((3, links), dtype=np.int64),
+            np.zeros(links, dtype=np.int64),
+            np.zeros(links, dtype=np.uint32),
             *np.zeros((2, pairs), dtype=np.int64),
             np.zeros(links),
             np.zeros(len(paths)),
             np.zeros(3, dtype=np.int64),
+        )
+        self._scratch = _Scratch(
+            np.zeros(pairs),
+            *np.zeros((4, links)),
+            np.zeros(pairs),
+            np.zeros(len(paths)),
+            np.zeros(pairs, dtype=np.uint8),
+            np.zeros(pairs + 1, dtype=np.uint32),
+            np.zeros(pairs),
+            np.zeros(pairs, dtype=np.uint32),
         )
 
     def forget(self) -> None:
@@ -86,19 +112,20 @@ class Kernel:
         """Return each step's split ratios and link prices. Only a certificate shows that they are optimal."""
         ratios = np.zeros((len(demands), len(self._problem.costs)))
         prices = np.zeros((len(demands), len(self._problem.capacities)))
-        _solve_series(self._problem, self._basis, demands, ratios, prices)
+        _solve_series(self._problem, self._basis, self._scratch, demands, ratios, prices)
         return ratios, prices
 
 
-@compiled
-def _solve_series(problem: _Problem, basis: _Basis, demands: Floats, ratios: Floats, prices: Floats) -> None:
+@compiled_in_place
+def _solve_series(
+    problem: _Problem, basis: _Basis, scratch: _Scratch, demands: Floats, ratios: Floats, prices: Floats
+) -> None:
     links, pairs = len(problem.capacities), len(basis.key)
     inverse, tight, counters = basis.inverse, basis.tight, basis.counters
-    demand, rhs, values, column = np.empty(pairs), np.empty(links), np.empty(links), np.empty(links)
-    pair_scratch, slopes = np.zeros(pairs), np.zeros(len(problem.costs))
-    touched, marks = np.empty(pairs + 1, np.uint32), np.zeros(pairs, np.uint8)
-    heap = [(0.0, 0)]
-    narrowest = problem.capacities.min()
+    demand, rhs, values = scratch.demand, scratch.rhs, scratch.values
+    narrowest = 1.0
+    for capacity in problem.capacities:
+        narrowest = min(narrowest, capacity)
 
     for step in range(len(demands)):
         largest = 1e-300
@@ -116,18 +143,20 @@ def _solve_series(problem: _Problem, basis: _Basis, demands: Floats, ratios: Flo
         while pivots < 200 + 100 * links:
             _apply_inverse(basis, rhs, values)
             tolerance = _FEASIBILITY * max(values[counters[_U_ROW]], 1e-3)
-            row = _leaving_row(problem, basis, demand, rhs, values, pair_scratch, tolerance, narrowest)
+            row = _leaving_row(problem, basis, scratch, tolerance, narrowest)
             if row < 0:
                 solved = True
                 break
             pivots += 1
-            if basis.row_path[row] < 0:
-                _make_tight(basis, -1 - basis.row_path[row], row)
+            if basis.row_path[row] == _SLACK:
+                inverse[row, :] = 0.0
+                inverse[row, row], tight[counters[_TIGHT_COUNT]] = 1.0, row
+                counters[_TIGHT_COUNT] += 1
             shortfall = -values[row] - tolerance * narrowest
-            entering = _ratio_test(problem, basis, row, shortfall, demand, rhs, slopes, touched, marks, heap)
+            entering = _ratio_test(problem, basis, scratch, row, shortfall)
             if entering < -links:
                 break
-            _pivot(problem, basis, row, entering, column)
+            _pivot(problem, basis, scratch, row, entering)
 
         _write_ratios(problem, basis, demand, values, ratios[step])
         for slot in range(counters[_TIGHT_COUNT]):
@@ -139,7 +168,7 @@ def _solve_series(problem: _Problem, basis: _Basis, demands: Floats, ratios: Flo
             counters[_PIVOTS_LEFT] = 0
 
 
-@compiled
+@compiled_in_place
 def _load_keys(problem: _Problem, key: Integers, demand: Floats, rhs: Floats) -> None:
     """Set the right-hand side: minus the loads if every pair used its key alone."""
     path_starts, path_links = problem.path_starts, problem.path_links
@@ -151,13 +180,13 @@ def _load_keys(problem: _Problem, key: Integers, demand: Floats, rhs: Floats) ->
                 rhs[path_links[np.uint32(hop)]] -= flow
 
 
-@compiled
+@compiled_in_place
 def _add_path(problem: _Problem, path: int, amount: float, link_values: Floats) -> None:
     for hop in range(problem.path_starts[path], problem.path_starts[path + 1]):
         link_values[problem.path_links[hop]] += amount
 
 
-@compiled
+@compiled_in_place
 def _start_cold(problem: _Problem, basis: _Basis, demand: Floats, rhs: Floats) -> None:
     """The dual feasible basis that prices one link: the busiest under the cheapest paths."""
     capacities, lengths = problem.capacities, basis.lengths
@@ -168,9 +197,9 @@ def _start_cold(problem: _Problem, basis: _Basis, demand: Floats, rhs: Floats) -
             busiest = link
     price = 1.0 / capacities[busiest]
     for link in range(len(capacities)):
-        basis.row_path[link], basis.slack_row[link], basis.prices[link] = -1 - link, link, 0.0
+        basis.row_path[link], basis.prices[link] = _SLACK, 0.0
         basis.inverse[busiest, link] = -capacities[link] * price
-    basis.inverse[busiest, busiest], basis.prices[busiest], basis.slack_row[busiest] = -price, price, -1
+    basis.inverse[busiest, busiest], basis.prices[busiest], basis.row_path[busiest] = -price, price, _U
     basis.tight[0], basis.counters[_TIGHT_COUNT], basis.counters[_U_ROW] = busiest, 1, busiest
     for path in range(len(lengths)):
         lengths[path] = problem.costs[path]
@@ -183,81 +212,71 @@ def _start_cold(problem: _Problem, basis: _Basis, demand: Floats, rhs: Floats) -
                 basis.key[pair] = path
 
 
-@compiled
+@compiled_in_place
 def _apply_inverse(basis: _Basis, link_values: Floats, row_values: Floats) -> None:
-    inverse, slack_row = basis.inverse, basis.slack_row
-    row_values[:] = 0.0
-    for link in range(len(link_values)):
+    inverse, tight = basis.inverse, basis.tight[: basis.counters[_TIGHT_COUNT]]
+    for row in range(len(row_values)):
+        row_values[row] = link_values[row]
+    for link in tight:
+        row_values[link] = 0.0
+    for link in tight:
         value = link_values[link]
-        if slack_row[link] >= 0:
-            row_values[slack_row[link]] += value
-        elif value != 0.0:
+        if value != 0.0:
             for row in range(len(row_values)):
                 row_values[row] += value * inverse[link, row]
 
 
-@compiled
+@compiled_in_place
 def _leaving_row(
-    problem: _Problem,
-    basis: _Basis,
-    demand: Floats,
-    rhs: Floats,
-    values: Floats,
-    diverted: Floats,
-    tolerance: float,
-    narrowest: float,
+    problem: _Problem, basis: _Basis, scratch: _Scratch, tolerance: float, narrowest: float
 ) -> int:
     """The most negative variable by steepest edge, or -1. A negative key is first swapped into a row."""
-    inverse, row_path, path_pairs, capacities = (
-        basis.inverse,
-        basis.row_path,
-        problem.path_pairs,
-        problem.capacities,
-    )
-    tight, tight_count, u_row = basis.tight, basis.counters[_TIGHT_COUNT], basis.counters[_U_ROW]
+    demand, rhs, values, diverted = scratch.demand, scratch.rhs, scratch.values, scratch.diverted
+    inverse, row_path, path_pairs = basis.inverse, basis.row_path, problem.path_pairs
+    tight, worst = basis.tight[: basis.counters[_TIGHT_COUNT]], scratch.column
     for row in range(len(values)):
+        worst[row] = values[row] + tolerance * problem.capacities[row]
+    for row in tight:
         if row_path[row] >= 0:
             diverted[path_pairs[row_path[row]]] += values[row]
-    best, best_score, best_value = -1, 0.0, 0.0
-    for row in range(len(values)):
-        path, value = row_path[row], values[row]
-        if path >= 0:
-            pair = path_pairs[path]
-            value = min(value, demand[pair] - diverted[pair])
-        if row != u_row and value < -tolerance * (narrowest if path >= 0 else capacities[-1 - path]):
-            norm = 1.0
-            for slot in range(tight_count):
-                norm += inverse[tight[slot], row] ** 2
-            if value * value > best_score * norm:
-                best, best_score, best_value = row, value * value / norm, value
-    for row in range(len(values)):
+    for row in tight:
+        worst[row] = 0.0
         if row_path[row] >= 0:
-            diverted[path_pairs[row_path[row]]] = 0.0
+            pair = path_pairs[row_path[row]]
+            worst[row] = min(values[row], demand[pair] - diverted[pair]) + tolerance * narrowest
+    best, best_score = -1, 0.0
+    for row in range(len(values)):
+        if worst[row] < 0.0 and worst[row] ** 2 > best_score:
+            norm = 1.0
+            for link in tight:
+                norm += inverse[link, row] ** 2
+            if worst[row] ** 2 > best_score * norm:
+                best, best_score = row, worst[row] ** 2 / norm
 
-    if best >= 0 and best_value != values[best]:
+    if best >= 0 and row_path[best] >= 0:
         path = row_path[best]
         pair = path_pairs[path]
-        for slot in range(tight_count):
-            inverse[tight[slot], best] *= -1.0
-        for row in range(len(values) if basis.split[pair] > 1 else 0):
-            if row != best and row_path[row] >= 0 and path_pairs[row_path[row]] == pair:
-                for slot in range(tight_count):
-                    inverse[tight[slot], best] -= inverse[tight[slot], row]
-        _add_path(problem, basis.key[pair], demand[pair], rhs)
-        _add_path(problem, path, -demand[pair], rhs)
-        row_path[best], basis.key[pair], values[best] = basis.key[pair], path, best_value
+        if demand[pair] - diverted[pair] < values[best]:
+            for link in tight:
+                inverse[link, best] *= -1.0
+            for row in tight:
+                if row != best and row_path[row] >= 0 and path_pairs[row_path[row]] == pair:
+                    for link in tight:
+                        inverse[link, best] -= inverse[link, row]
+            _add_path(problem, basis.key[pair], demand[pair], rhs)
+            _add_path(problem, path, -demand[pair], rhs)
+            row_path[best], basis.key[pair], values[best] = (
+                basis.key[pair],
+                path,
+                demand[pair] - diverted[pair],
+            )
+    for row in tight:
+        if row_path[row] >= 0:
+            diverted[path_pairs[row_path[row]]] = 0.0
     return best
 
 
-@compiled
-def _make_tight(basis: _Basis, link: int, row: int) -> None:
-    basis.inverse[link, :] = 0.0
-    basis.inverse[link, row], basis.slack_row[link] = 1.0, -1
-    basis.tight[basis.counters[_TIGHT_COUNT]] = link
-    basis.counters[_TIGHT_COUNT] += 1
-
-
-@compiled
+@compiled_in_place
 def _breakpoint(first: int, end: int, key: int, lengths: Floats, slopes: Floats) -> tuple[float, int]:
     """The price step at which another of a pair's paths becomes as short as its key, and that path."""
     step, best = np.inf, -1
@@ -269,26 +288,30 @@ def _breakpoint(first: int, end: int, key: int, lengths: Floats, slopes: Floats)
     return step, best
 
 
-@compiled
-def _ratio_test(
-    problem: _Problem,
-    basis: _Basis,
-    row: int,
-    shortfall: float,
-    demand: Floats,
-    rhs: Floats,
-    slopes: Floats,
-    touched: Integers,
-    marks: Integers,
-    heap: list[tuple[float, int]],
-) -> int:
-    """Move the prices along the leaving row, and return the entering variable, coded as in `row_path`.
+@compiled_in_place
+def _sift_down(steps: Floats, paths: Integers, size: int, slot: int) -> None:
+    """Restore a binary heap of breakpoints below `slot`."""
+    step, path = steps[slot], paths[slot]
+    while 2 * slot + 1 < size:
+        child = 2 * slot + 1
+        if child + 1 < size and steps[child + 1] < steps[child]:
+            child += 1
+        if step <= steps[child]:
+            break
+        steps[slot], paths[slot], slot = steps[child], paths[child], child
+    steps[slot], paths[slot] = step, path
+
+
+@compiled_in_place
+def _ratio_test(problem: _Problem, basis: _Basis, scratch: _Scratch, row: int, shortfall: float) -> int:
+    """Move the prices along the leaving row, and return the entering path, or -1 - link for a slack.
 
     This is a long step: a pair that is not split merely changes its key at a breakpoint, for as long as
     the leaving variable stays negative.
     """
     pair_starts, _, _, path_pairs, link_starts, link_paths, capacities, _, _ = problem
-    inverse, _, _, tight, key, split, prices, lengths, counters = basis
+    inverse, _, tight, key, split, prices, lengths, counters = basis
+    demand, rhs, _, _, _, _, slopes, marks, touched, heap_steps, heap_paths = scratch
     step, entering, touched_count = np.inf, -1 - len(capacities), 0
     for slot in range(counters[_TIGHT_COUNT]):
         link = tight[slot]
@@ -297,7 +320,7 @@ def _ratio_test(
             inverse[link, row] = 0.0
             continue
         if slope < -_SMALLEST_PIVOT and prices[link] < -slope * step:
-            step, entering = prices[link] / -slope, -1 - link
+            step, entering = prices[link] / -slope, -1 - np.int64(link)
         for entry in range(np.uint64(link_starts[link]), np.uint64(link_starts[link + 1])):
             path = link_paths[entry]
             slopes[path] += slope
@@ -306,7 +329,7 @@ def _ratio_test(
             touched_count += 1 - marks[pair]
             marks[pair] = 1
 
-    heap.clear()
+    waiting = 0
     for slot in range(touched_count):
         pair = touched[slot]
         reach, path = _breakpoint(pair_starts[pair], pair_starts[pair + 1], key[pair], lengths, slopes)
@@ -314,10 +337,12 @@ def _ratio_test(
             if split[pair]:
                 step, entering = reach, path
             else:
-                heap.append((reach, path))
-    heapq.heapify(heap)
-    while len(heap) and heap[0][0] < step:
-        reach, path = heapq.heappop(heap)
+                heap_steps[waiting], heap_paths[waiting] = reach, path
+                waiting += 1
+    for slot in range(waiting // 2 - 1, -1, -1):
+        _sift_down(heap_steps, heap_paths, waiting, slot)
+    while waiting and heap_steps[0] < step:
+        reach, path = heap_steps[0], heap_paths[0]
         pair = path_pairs[path]
         shortfall -= (slopes[key[pair]] - slopes[path]) * demand[pair]
         if shortfall <= 0.0:
@@ -326,9 +351,10 @@ def _ratio_test(
         _add_path(problem, key[pair], demand[pair], rhs)
         _add_path(problem, path, -demand[pair], rhs)
         key[pair] = path
-        reach, path = _breakpoint(pair_starts[pair], pair_starts[pair + 1], path, lengths, slopes)
-        if reach < step:
-            heapq.heappush(heap, (reach, path))
+        heap_steps[0], heap_paths[0] = _breakpoint(
+            pair_starts[pair], pair_starts[pair + 1], path, lengths, slopes
+        )
+        _sift_down(heap_steps, heap_paths, waiting, 0)
 
     step = max(step, 0.0) if step < np.inf else 0.0
     for slot in range(counters[_TIGHT_COUNT]):
@@ -342,10 +368,11 @@ def _ratio_test(
     return entering
 
 
-@compiled
-def _pivot(problem: _Problem, basis: _Basis, row: int, entering: int, column: Floats) -> None:
-    inverse, row_path, slack_row, tight, key, split, prices, _, counters = basis
-    change = np.zeros(len(column))
+@compiled_in_place
+def _pivot(problem: _Problem, basis: _Basis, scratch: _Scratch, row: int, entering: int) -> None:
+    inverse, row_path, tight, key, split, prices, _, counters = basis
+    change, column = scratch.change, scratch.column
+    change[:] = 0.0
     if entering >= 0:
         pair = problem.path_pairs[entering]
         _add_path(problem, entering, 1.0, change)
@@ -356,13 +383,17 @@ def _pivot(problem: _Problem, basis: _Basis, row: int, entering: int, column: Fl
     _apply_inverse(basis, change, column)
     if row_path[row] >= 0:
         split[problem.path_pairs[row_path[row]]] -= 1
-    row_path[row] = entering
 
-    kept = 0
+    # An entering slack goes to its own row, and what stood there moves to the leaving variable's.
+    home, kept = row if entering >= 0 else -1 - entering, 0
+    row_path[row] = row_path[home]
+    row_path[home] = max(entering, _SLACK)
+    if row_path[row] == _U:
+        counters[_U_ROW] = row
     for slot in range(counters[_TIGHT_COUNT]):
         link = tight[slot]
         if link == -1 - entering:
-            slack_row[link], prices[link] = row, 0.0
+            prices[link] = 0.0
             continue
         tight[kept] = link
         kept += 1
@@ -370,18 +401,19 @@ def _pivot(problem: _Problem, basis: _Basis, row: int, entering: int, column: Fl
         if factor != 0.0:
             for other in range(len(column)):
                 inverse[link, other] -= factor * column[other]
-            inverse[link, row] = factor
+        inverse[link, row] = inverse[link, home]
+        inverse[link, home] = factor
     counters[_TIGHT_COUNT] = kept
 
 
-@compiled
+@compiled_in_place
 def _write_ratios(problem: _Problem, basis: _Basis, demand: Floats, values: Floats, ratios: Floats) -> None:
     key, cheapest = basis.key, problem.cheapest
     for pair in range(len(demand)):
         path = key[pair] if demand[pair] > 0.0 else cheapest[pair]
         if path >= 0:
             ratios[path] = 1.0
-    for row in range(len(values)):
+    for row in basis.tight[: basis.counters[_TIGHT_COUNT]]:
         path = basis.row_path[row]
         if path >= 0 and values[row] > 0.0:
             pair = problem.path_pairs[path]

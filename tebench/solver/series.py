@@ -15,6 +15,7 @@ from tebench.core.routing import Routing
 from tebench.solver.certificate import lower_bounds, relative_gaps, upper_bounds
 from tebench.solver.columns import missing_paths
 from tebench.solver.kernel import Kernel
+from tebench.solver.order import similar_steps_together
 
 EXACT = 1e-9
 
@@ -71,13 +72,16 @@ class SeriesSolver:
         self, demands: Floats, *, routing: bool = True, advance: Callable[[int], object] = lambda steps: None
     ) -> Solution:
         """Solve (steps, pairs) demands, which must be finite and not negative."""
-        demands = np.asarray(np.atleast_2d(demands), dtype=np.float64)
+        demands = np.ascontiguousarray(np.atleast_2d(demands), dtype=np.float64)
+        if demands.shape[1:] != self.paths.counts.shape:
+            raise ValueError(f"demands of shape {demands.shape} do not fit {self.network}")
         check_served(self.paths, demands)
         upper, lower = np.empty((2, len(demands)))
         kept = len(demands) if routing else 0
         all_ratios, all_prices = np.zeros((kept, len(self.paths))), np.zeros((kept, self.network.link_count))
+        queue = similar_steps_together(self.network, demands) if len(demands) > 1 else np.arange(len(demands))
         # A pool that is still growing would have whole batches solved again, so it starts with small ones.
-        queue, width = np.arange(len(demands)), 4 if self._any_path else len(demands)
+        width = 4 if self._any_path else len(demands)
         while queue.size:
             width = min(width, max(_BATCH_VALUES // max(len(self.paths), 1), 1))
             steps, queue = queue[:width], queue[width:]
