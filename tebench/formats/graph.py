@@ -1,0 +1,176 @@
+"""A network as its file gives it: perhaps with parallel links, self-loops or missing capacities."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+from tebench.core.network import Network
+from tebench.errors import InputError, notify
+from tebench.formats.headings import heading
+from tebench.formats.hints import Hints
+from tebench.formats.limits import MAX_NODES, check_limit
+from tebench.formats.units import Unit, parse_unit, settle_unit, split_quantity
+
+Link = tuple[str, str, dict[str, Any]]
+
+
+@dataclass
+class Graph:
+    """Links hold a `capacity` and a `weight`, either of which may be None.
+
+    It has as much of a networkx graph's interface as `Network.from_networkx` uses.
+    """
+
+    nodes: list[str]
+    links: list[Link]
+    directed: bool
+    unit: Unit | None = None
+    graph: dict[str, Any] = field(default_factory=dict)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.nodes)
+
+    def edges(self, data: bool) -> list[Link]:
+        return self.links
+
+    def is_directed(self) -> bool:
+        return self.directed
+
+    @property
+    def without_capacity(self) -> list[Link]:
+        return [link for link in self.links if link[2]["capacity"] is None and link[0] != link[1]]
+
+    def to_network(self, default_capacity: float | str | None, hints: Hints) -> Network:
+        unit = settle_unit(self.unit, hints.capacity_unit, "--capacity-unit")
+        default = None
+        if missing := self.without_capacity:
+            if default_capacity is None:
+                raise InputError(
+                    f"{len(missing)} of {len(self.links)} links have no capacity, such as {missing[0][0]} -> "
+                    f"{missing[0][1]}; give a default with --default-capacity"
+                )
+            some_stated = any(link[2]["capacity"] is not None for link in self.links)
+            default, default_unit = _quantity(default_capacity, "the default capacity")
+            if default_unit and some_stated and not unit:
+                raise InputError("the default capacity has a unit and the others none; give --capacity-unit")
+            unit = unit or default_unit
+            default *= default_unit.per(unit) if default_unit and unit else 1.0
+            if some_stated:
+                amount = f"{default * unit.factor:g} {unit.name}" if unit else f"{default:g}"
+                notify(f"gave the default capacity, {amount}, to {len(missing)} of {len(self.links)} links")
+        self.graph["unit"] = unit and unit.name
+        network = Network.from_networkx(self, default)
+        if not unit or unit.factor == 1:
+            return network
+        capacities = network.capacities * unit.factor
+        return Network(
+            network.nodes, network.sources, network.targets, capacities, network.weights, unit.name
+        )
+
+
+def build_graph(
+    nodes: Iterable[tuple[Any, Any]],
+    links: Iterable[tuple[Any, Any, dict[str, Any]]],
+    directed: bool,
+    unit: Unit | None = None,
+) -> Graph:
+    """From (id, label) nodes, and links between ids with their attributes under any usual name.
+
+    Numbered nodes are put in order of number, since that is how matrices without names index them.
+    """
+    names = _names([(str(node), label) for node, label in nodes])
+    roles: dict[tuple[str, ...], tuple[str | None, str | None, Unit | None]] = {}
+    named, units = [], []
+    for source, target, attributes in links:
+        keys = tuple(attributes)
+        if keys not in roles:
+            roles[keys] = _attribute_roles(keys)
+        capacity_key, weight_key, link_unit = roles[keys]
+        try:
+            ends = names[str(source)], names[str(target)]
+        except KeyError as error:
+            raise InputError(f"link {source} -> {target}: node {error} is not among the nodes") from None
+        capacity = attributes[capacity_key] if capacity_key else None
+        if capacity is not None and type(capacity) is not float:
+            capacity, own_unit = _quantity(capacity, f"link {ends[0]} -> {ends[1]}: capacity")
+            link_unit = own_unit or link_unit
+        named.append(
+            (*ends, {"capacity": capacity, "weight": attributes[weight_key] if weight_key else None})
+        )
+        units.append(link_unit or unit)
+    stated = {unit for unit, link in zip(units, named, strict=True) if link[2]["capacity"] is not None}
+    if len(stated) > 1:
+        if None in stated:
+            source, target, _ = next(
+                link for link, unit in zip(named, units, strict=True) if link[2]["capacity"] and not unit
+            )
+            raise InputError(f"link {source} -> {target}: its capacity has no unit, unlike the others")
+        stated = {Unit("bit/s")}
+        for link, link_unit in zip(named, units, strict=True):
+            if link_unit and link[2]["capacity"] is not None:
+                link[2]["capacity"] *= link_unit.per(Unit("bit/s"))
+    return Graph(list(names.values()), named, directed, stated.pop() if stated else unit)
+
+
+def infer_directed(ends: Iterable[tuple[Any, Any]], hints: Hints) -> bool:
+    """Whether a list of links that does not say so gives each direction a line of its own."""
+    if hints.links:
+        return hints.links == "directed"
+    listed = dict.fromkeys((source, target) for source, target in ends if source != target)
+    one_way = [(source, target) for source, target in listed if (target, source) not in listed]
+    if 0 < len(one_way) < len(listed):
+        raise InputError(
+            f"some links are listed in both directions, but {one_way[0][0]} -> {one_way[0][1]} is not; "
+            "give --links directed or --links undirected"
+        )
+    if one_way:
+        notify("each link is listed once, so it is read as having its capacity in both directions")
+    return not one_way
+
+
+def is_number(name: str) -> bool:
+    return name.isascii() and name.isdigit() and len(name) < 19
+
+
+def node_order(names: Iterable[str]) -> tuple[str, ...]:
+    """The distinct names: by value if all are numbers, and otherwise as they first appear."""
+    distinct = tuple(dict.fromkeys(names))
+    return tuple(sorted(distinct, key=int)) if all(map(is_number, distinct)) else distinct
+
+
+def _names(nodes: list[tuple[str, Any]]) -> dict[str, str]:
+    """Each id's name: its label if ids are mere numbers, and the id itself otherwise."""
+    check_limit(len(nodes), MAX_NODES, "nodes")
+    if repeated := [node for node, count in Counter(node for node, _ in nodes).items() if count > 1]:
+        raise InputError(f"two nodes have the id {repeated[0]!r}")
+    if all(is_number(node) for node, _ in nodes):
+        nodes = sorted(nodes, key=lambda node: int(node[0]))
+    elif not all(is_number(node.removeprefix("n")) for node, _ in nodes):
+        return {node: node for node, _ in nodes}
+    labels = {node: ("" if label is None else str(label).strip()) or node for node, label in nodes}
+    counts = Counter(labels.values())
+    names = {node: f"{label}#{node}" if counts[label] > 1 else label for node, label in labels.items()}
+    if renamed := [names[node] for node in names if names[node] != labels[node]]:
+        notify(
+            f"{len(renamed)} nodes share a label with another, so their ids are added, as in {renamed[0]!r}"
+        )
+    return names
+
+
+def _attribute_roles(keys: tuple[str, ...]) -> tuple[str | None, str | None, Unit | None]:
+    """The keys of the capacity and the weight, and the unit that the capacity's key states."""
+    by_role = {heading(str(key)).role: key for key in sorted(keys, key=lambda key: str(key).lower())[::-1]}
+    capacity = by_role.get("capacity") or by_role.get("bandwidth")
+    unit = capacity and ("bit/s" if capacity.lower() == "linkspeedraw" else heading(capacity).unit)
+    return capacity, by_role.get("weight"), parse_unit(unit) if unit else None
+
+
+def _quantity(value: Any, what: str) -> tuple[float, Unit | None]:
+    number, unit = split_quantity(value) if isinstance(value, str) else (value, None)
+    try:
+        if not isinstance(number, bool):
+            return float(number), unit
+    except (TypeError, ValueError, OverflowError):
+        pass
+    raise InputError(f"{what} {str(value)[:40]!r} is not a number")

@@ -1,0 +1,112 @@
+"""Node-link JSON, and the two things shaped like it: TopoHub's topologies and networkx graphs."""
+
+import json
+import re
+from typing import Any
+
+from tebench.core.network import Network
+from tebench.errors import InputError, notify
+from tebench.formats.files import File
+from tebench.formats.graph import Graph, build_graph, infer_directed
+from tebench.formats.headings import heading
+from tebench.formats.hints import Hints
+from tebench.formats.markup import parse_json
+from tebench.formats.units import parse_unit
+
+TOPOHUB_NAME = re.compile(r"(sndlib|topozoo|gabriel|backbone|caida)(/[\w-]+)+")
+
+
+def read_graph(file: File, hints: Hints) -> Graph:
+    return _from_document(parse_json(file.data), hints)
+
+
+def read_topohub(name: str) -> Graph:
+    import topohub
+
+    try:
+        return _from_document(topohub.get(name), Hints())
+    except KeyError:
+        raise InputError("there is no such file, and TopoHub has no topology of that name") from None
+
+
+def from_networkx(graph: Any) -> Graph:
+    if not hasattr(graph, "is_directed"):
+        raise InputError(f"expected a path, a TopoHub name or a networkx graph, not {type(graph).__name__}")
+    unit = graph.graph.get("unit")
+    nodes = ((node, None) for node in graph)
+    return build_graph(nodes, graph.edges(data=True), graph.is_directed(), unit and parse_unit(str(unit)))
+
+
+def network_text(network: Network, numbered: bool = False) -> str:
+    """Node-link JSON. With `numbered`, ids are positions and each node keeps its name as an attribute."""
+    ids: list[Any] = list(range(network.node_count) if numbered else network.nodes)
+    # Numbers as ids would be read back in numeric order, so those are written as names too.
+    if not numbered and all(node.isdigit() for node in network.nodes):
+        return network_text(network, numbered=True)
+    columns = (network.sources, network.targets, network.capacities, network.weights)
+    document = {
+        "directed": True,
+        "multigraph": False,
+        "graph": {"unit": network.unit} if network.unit else {},
+        "nodes": [
+            {"id": node} | ({} if str(node) == name else {"name": name})
+            for node, name in zip(ids, network.nodes, strict=True)
+        ],
+        "links": [
+            {"source": ids[source], "target": ids[target], "capacity": capacity, "weight": weight}
+            for source, target, capacity, weight in zip(*(column.tolist() for column in columns), strict=True)
+        ],
+    }
+    return json.dumps(document) + "\n"
+
+
+def _from_document(document: Any, hints: Hints) -> Graph:
+    document = _lowered(document, "the document")
+    entries = document.get("links", document.get("edges"))
+    if not isinstance(entries, list) or not isinstance(document.get("nodes", []), list):
+        raise InputError("node-link JSON needs a list of 'nodes' and a list of 'links' or 'edges'")
+    links = [_link(entry, number) for number, entry in enumerate(entries, 1)]
+    nodes = [_node(entry, number) for number, entry in enumerate(document.get("nodes", []))]
+    if not nodes:
+        nodes = [(node, None) for node in dict.fromkeys(end for link in links for end in link[:2])]
+    ends = [link[:2] for link in links]
+    directed = _flag(document, "directed")
+    if directed is None:
+        directed = infer_directed(ends, hints)
+    elif not directed and not _flag(document, "multigraph") and set(ends) == {end[::-1] for end in ends}:
+        notify("the graph is undirected but lists every link both ways, so each entry is one direction")
+        directed = True
+    about = document.get("graph")
+    unit = (_lowered(about, "graph") if isinstance(about, dict) else {}).get("unit", document.get("unit"))
+    return build_graph(nodes, links, directed, parse_unit(str(unit)) if unit else None)
+
+
+def _node(entry: Any, position: int) -> tuple[Any, Any]:
+    if isinstance(entry, str | int):
+        return entry, None
+    node = _lowered(entry, f"node {position + 1}")
+    label = node.get("name", node.get("label"))
+    return node.get("id", position if label is None else label), label
+
+
+def _link(entry: Any, number: int) -> tuple[str, str, dict[str, Any]]:
+    try:
+        return str(entry["source"]), str(entry["target"]), entry
+    except (KeyError, TypeError):
+        roles = {heading(key).role: value for key, value in _lowered(entry, f"link {number}").items()}
+    if "source" not in roles or "target" not in roles:
+        raise InputError(f"link {number} needs a 'source' and a 'target'")
+    return str(roles["source"]), str(roles["target"]), entry
+
+
+def _flag(document: dict[str, Any], key: str) -> bool | None:
+    value = str(document.get(key)).strip().lower()
+    if value not in ("none", "true", "1", "false", "0"):
+        raise InputError(f"{key!r} must be true or false, not {value[:40]!r}")
+    return None if value == "none" else value in ("true", "1")
+
+
+def _lowered(entry: Any, what: str) -> dict[str, Any]:
+    if not isinstance(entry, dict):
+        raise InputError(f"{what} must be a JSON object")
+    return {key.strip().lower(): value for key, value in entry.items()}

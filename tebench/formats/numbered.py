@@ -1,0 +1,97 @@
+"""Plain-text formats that number their nodes: Repetita's, DOTE's and CFR-RL's."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from tebench.core.network import Network
+from tebench.errors import InputError
+from tebench.formats.files import File
+from tebench.formats.graph import Graph, build_graph, infer_directed, is_number
+from tebench.formats.grids import read_grid
+from tebench.formats.hints import Hints
+from tebench.formats.limits import MAX_NODES, check_limit
+from tebench.formats.traffic import Traffic, listed_matrix
+from tebench.formats.units import Unit
+
+_KILOBITS = Unit("kbit/s")
+Lines = list[tuple[int, list[str]]]
+
+
+def read_repetita_graph(file: File, hints: Hints) -> Graph:
+    lines = _lines(file)
+    labels = [words[0] for _, words in _repetita_section(lines, "NODES")]
+    rows = _rows(_repetita_section(lines, "EDGES"), "label src dest weight bw", len(labels))
+    return build_graph(enumerate(labels), _links(rows), True, _KILOBITS)
+
+
+def read_repetita_traffic(file: File, network: Network | None, hints: Hints) -> Traffic:
+    lines = _repetita_section(_lines(file), "DEMANDS")
+    rows = list(_rows(lines, "label src dest bw", network.node_count if network else MAX_NODES))
+    sources, targets, values = ([row[column] for row in rows] for column in ("src", "dest", "bw"))
+    size = network.node_count if network else max(sources + targets, default=0) + 1
+    return Traffic(listed_matrix(size, sources, targets, values), unit=_KILOBITS)
+
+
+def read_dote_graph(file: File, hints: Hints) -> Graph:
+    """A `.pickle.nnet` file, which despite its name is text: `source,target,capacity[,weight]`."""
+    lines = _lines(file)
+    weighted = all(len(words) > 3 for _, words in lines)
+    links = _links(_rows(lines, "src dest bw" + " weight" * weighted, MAX_NODES))
+    ends = [link[:2] for link in links]
+    size = max(map(max, ends), default=0) + 1
+    return build_graph(((node, None) for node in range(size)), links, infer_directed(ends, hints))
+
+
+def read_capacity_matrix(file: File, hints: Hints) -> Graph:
+    """DOTE's `_int.txt`: the capacity between each two nodes, or zero."""
+    grid = read_grid(file, hints)
+    if len(grid) != grid.shape[1]:
+        raise InputError(f"a capacity matrix must be square, not {len(grid)} x {grid.shape[1]}")
+    links = ((*ends, {"capacity": float(grid[ends])}) for ends in zip(*grid.nonzero(), strict=True))
+    return build_graph(((node, None) for node in range(len(grid))), links, True)
+
+
+def read_cfr_graph(file: File, hints: Hints) -> Graph:
+    lines = _lines(file)
+    counts = re.fullmatch(r"Node_num: (\d{1,9}) Edge_num: (\d{1,9})", " ".join(lines[0][1]))
+    if not counts or len(lines) - 2 != int(counts[2]):
+        raise InputError(f"line 1 must count the nodes and the {len(lines[2:])} links that follow")
+    check_limit(size := int(counts[1]), MAX_NODES, "nodes")
+    links = _links(_rows(lines[2:], "index src dest weight bw", size))
+    return build_graph(((node, None) for node in range(size)), links, True, _KILOBITS)
+
+
+def _lines(file: File) -> Lines:
+    split = (line.replace(",", " ") if file.suffix == ".nnet" else line for line in file.text.split("\n"))
+    return [(number, words) for number, line in enumerate(split, 1) if (words := line.split())]
+
+
+def _repetita_section(lines: Lines, name: str) -> Lines:
+    """A section is `NAME count`, a line of headings and that many rows."""
+    titles = [index for index, (_, words) in enumerate(lines) if words[0] in ("NODES", "EDGES", "DEMANDS")]
+    for start, end in zip(titles, [*titles[1:], len(lines)], strict=False):
+        number, words = lines[start]
+        if words[0] == name:
+            rows = lines[start + 2 : end]
+            if words[1:] != [str(len(rows))]:
+                raise InputError(f"line {number} says {' '.join(words)[:40]}, but {len(rows)} rows follow")
+            return rows
+    raise InputError(f"it has no {name} section")
+
+
+def _rows(lines: Lines, columns: str, size: int) -> Iterator[dict[str, Any]]:
+    names = columns.split()
+    for number, words in lines:
+        if len(words) < len(names):
+            raise InputError(f"line {number}: expected the columns {columns}")
+        row: dict[str, Any] = dict(zip(names, words, strict=False))
+        for end in ("src", "dest"):
+            if not is_number(row[end]) or int(row[end]) >= size:
+                raise InputError(f"line {number}: {row[end][:40]!r} is not a node number below {size}")
+            row[end] = int(row[end])
+        yield row
+
+
+def _links(rows: Iterator[dict[str, Any]]) -> list[tuple[int, int, dict[str, Any]]]:
+    return [(row["src"], row["dest"], row) for row in rows]

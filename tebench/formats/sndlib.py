@@ -1,0 +1,137 @@
+"""SNDlib's native and XML formats. Each holds nodes, links and one demand matrix."""
+
+import re
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import Any
+from xml.etree.ElementTree import Element
+
+import numpy as np
+
+from tebench.core.network import Network
+from tebench.errors import InputError
+from tebench.formats.files import File
+from tebench.formats.graph import Graph, build_graph
+from tebench.formats.hints import Hints
+from tebench.formats.markup import parse_xml
+from tebench.formats.traffic import Traffic, listed_matrix
+from tebench.formats.units import Unit, parse_unit
+
+_SECTIONS = {name: re.compile(rf"\n{name}\s*\(") for name in ("META", "NODES", "LINKS", "DEMANDS")}
+_SECTION_END = re.compile(r"\n[ \t]*\)")
+_COMMENT = re.compile(r"#.*")
+_LINK = re.compile(r"\S+\s*\(\s*(\S+)\s+([^\s)]+)\s*\)\s*(\S+).*")
+_HAS_LINKS = re.compile(rb"\nLINKS\s*\(\s*[^\s)]|<link[ >]")
+_TIME = re.compile(r"(\d{4})(\d\d)(?:(\d\d)(?:-(\d\d)(\d\d))?)?")
+# A demand is `id ( source target ) routing_unit value max_path_length`.
+_DEMAND_WORDS = 6
+
+
+def has_links(file: File) -> bool:
+    return bool(_HAS_LINKS.search(file.data))
+
+
+def read_native_graph(file: File, hints: Hints) -> Graph:
+    text = file.text
+    links = []
+    for line in filter(None, map(str.strip, _section(text, "LINKS").splitlines())):
+        if not (match := _LINK.fullmatch(line)):
+            raise InputError(f"link {line[:60]!r} is not 'id ( source target ) capacity ...'")
+        links.append(match.groups())
+    return _graph(_native_nodes(_section(text, "NODES"))[0], links, _native_meta(text).get("unit"))
+
+
+def read_native_traffic(file: File, network: Network | None, hints: Hints) -> Traffic:
+    text = file.text
+    section = _section(text, "DEMANDS")
+    words = section.replace("(", " ").replace(")", " ").split()
+    if len(words) != _DEMAND_WORDS * section.count("("):
+        raise InputError("each demand must be 'id ( source target ) routing_unit value max_path_length'")
+    meta = _native_meta(text)
+    columns = (words[column::_DEMAND_WORDS] for column in (1, 2, 4))
+    return _traffic(*_native_nodes(_section(text, "NODES")), *columns, meta=meta)
+
+
+def read_xml_graph(file: File, hints: Hints) -> Graph:
+    root = parse_xml(file.data)
+    links = [
+        (_text(link, "source"), _text(link, "target"), link.findtext("preInstalledModule/capacity", "0"))
+        for link in root.iter("link")
+    ]
+    return _graph(_xml_nodes(root), links, root.findtext("meta/unit"))
+
+
+def read_xml_traffic(file: File, network: Network | None, hints: Hints) -> Traffic:
+    root = parse_xml(file.data)
+    demands = list(root.iter("demand"))
+    columns = ([_text(demand, tag) for demand in demands] for tag in ("source", "target", "demandValue"))
+    meta = {entry.tag: (entry.text or "").strip() for entry in root.findall("meta/*")}
+    nodes = _xml_nodes(root)
+    return _traffic(nodes, {node: index for index, node in enumerate(nodes)}, *columns, meta=meta)
+
+
+def _graph(nodes: Sequence[str], links: Sequence[Sequence[Any]], unit: str | None) -> Graph:
+    attributed = ((source, target, {"capacity": capacity}) for source, target, capacity in links)
+    graph = build_graph(((node, None) for node in nodes), attributed, False, _unit(unit))
+    for _, _, attributes in graph.links:
+        # SNDlib's instances are planning problems: zero means that nothing is installed yet.
+        attributes["capacity"] = attributes["capacity"] or None
+    return graph
+
+
+def _traffic(
+    nodes: tuple[str, ...], position: dict[str, int], *columns: list[str], meta: dict[str, str]
+) -> Traffic:
+    sources, targets, values = columns
+    try:
+        ends = list(map(position.__getitem__, sources)), list(map(position.__getitem__, targets))
+    except KeyError as error:
+        raise InputError(f"a demand names node {error}, which is not among the nodes") from None
+    timestamps = None
+    if time := _TIME.fullmatch(meta.get("time", "")):
+        stamp = f"{time[1]}-{time[2]}-{time[3] or '01'}T{time[4] or '00'}:{time[5] or '00'}"
+        try:
+            timestamps = np.array([stamp], dtype="datetime64[ms]")
+        except ValueError:
+            raise InputError(f"time {time[0]!r} is not a date") from None
+    return Traffic(listed_matrix(len(nodes), *ends, values), timestamps, nodes, _unit(meta.get("unit")))
+
+
+def _section(text: str, name: str) -> str:
+    start = _SECTIONS[name].search(text)
+    if not start:
+        raise InputError(f"it has no {name} section")
+    if text[start.end() : start.end() + 8].lstrip().startswith(")"):
+        return ""
+    end = _SECTION_END.search(text, start.end())
+    if not end:
+        raise InputError(f"its {name} section is cut short")
+    section = text[start.end() : end.start()]
+    return _COMMENT.sub("", section) if "#" in section else section
+
+
+def _native_meta(text: str) -> dict[str, str]:
+    lines = _section(text, "META").splitlines() if "\nMETA" in text else []
+    return {key.strip(): value.strip() for key, _, value in (line.partition("=") for line in lines)}
+
+
+@lru_cache(maxsize=4)
+def _native_nodes(section: str) -> tuple[tuple[str, ...], dict[str, int]]:
+    nodes = tuple(re.findall(r"^[ \t]*([^\s(]+)", section, re.MULTILINE))
+    return nodes, {node: index for index, node in enumerate(nodes)}
+
+
+@lru_cache(maxsize=4)
+def _unit(text: str | None) -> Unit | None:
+    return parse_unit(text) if text and text.strip() else None
+
+
+def _xml_nodes(root: Element) -> tuple[str, ...]:
+    return tuple(node.get("id", "") for node in root.iter("node"))
+
+
+def _text(element: Element, tag: str) -> str:
+    text = element.findtext(tag)
+    if text is None:
+        raise InputError(f"{element.tag} {element.get('id')!r} has no <{tag}>")
+    return text.strip()

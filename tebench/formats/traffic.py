@@ -1,0 +1,75 @@
+"""Traffic as one file gives it, and how such pieces become a series."""
+
+import math
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tebench.core.arrays import Floats
+from tebench.core.network import Network
+from tebench.core.series import to_matrices
+from tebench.errors import InputError
+from tebench.formats.limits import check_series_size
+from tebench.formats.units import Unit
+
+LINK_LOADS = "link loads do not determine the demands between nodes, which are what is routed"
+
+
+class Traffic(NamedTuple):
+    """Like a `Series`, but unchecked: its timestamps may be unsorted or repeated."""
+
+    matrices: Floats
+    timestamps: NDArray[np.datetime64] | None = None
+    nodes: tuple[str, ...] | None = None
+    unit: Unit | None = None
+
+
+def shaped(array: NDArray[Any], network: Network | None, flattened: bool = False) -> Floats:
+    """(steps, n, n) matrices from one matrix, a stack of them, or rows of n² or n(n - 1) values.
+
+    A square array is one matrix, unless it is known to be `flattened` or the network says otherwise.
+    """
+    if array.dtype.kind not in "iuf":
+        raise InputError(f"it holds {array.dtype} values, not numbers")
+    if (
+        not array.size
+        or array.ndim not in (1, 2, 3)
+        or (array.ndim == 3 and array.shape[1] != array.shape[2])
+    ):
+        raise InputError(f"it has shape {array.shape}; expected (steps, n, n), (n, n) or (steps, n²)")
+    if array.ndim == 1:
+        array = array[None]
+    elif array.ndim == 2 and len(array) == array.shape[1] and not flattened:
+        array = array[None] if network is None or network.node_count == len(array) else array
+    steps, width = array.shape[:2]
+    if array.ndim == 3:
+        check_series_size(steps, width)
+        return np.asarray(array, dtype=np.float64)
+    size = math.isqrt(width - 1) + 1
+    fits = size > 1 and width in (size**2, size * (size - 1))
+    if network and (size != network.node_count or not fits):
+        cause = f"a row has {width} values, but {network.node_count} nodes need {network.node_count**2}"
+        if width in (network.link_count, network.link_count / 2):
+            cause += f"; that is one a link, and {LINK_LOADS}"
+        raise InputError(cause)
+    if not fits:
+        raise InputError(f"a row has {width} values, which is not a flattened n x n matrix")
+    check_series_size(steps, size)
+    if width == size**2:
+        return np.asarray(array, dtype=np.float64).reshape(steps, size, size)
+    return to_matrices(array)
+
+
+def listed_matrix(size: int, sources: Sequence[int], targets: Sequence[int], values: Sequence[Any]) -> Floats:
+    """One (1, n, n) matrix from a list of demands. Demands between the same nodes add up."""
+    check_series_size(1, size)
+    try:
+        numbers = np.array(list(map(float, values)))
+    except (ValueError, TypeError) as error:
+        raise InputError(f"a demand is not a number ({error})") from None
+    if len(numbers) and not numbers.min() >= 0:
+        raise InputError(f"demand number {(numbers >= 0).argmin() + 1} is negative or not a number")
+    cells = np.array(sources, dtype=np.int64) * size + np.array(targets, dtype=np.int64)
+    return np.bincount(cells, numbers, size * size).astype(np.float64, copy=False).reshape(1, size, size)
