@@ -1,0 +1,48 @@
+"""The datasets that have a name, and what identifies a build of each."""
+
+from dataclasses import dataclass
+from importlib import import_module
+from pathlib import Path
+
+import topohub
+
+from tebench.core.dataset import Dataset
+from tebench.storage import digest
+
+# Besides a recipe's own module, this code decides what a build holds. Measured values are pinned by
+# checksums, so the file readers are not part of it.
+_SHARED_CODE = ("core/candidates.py", "core/dataset.py", "data/tables.py")
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """`function` in `module` of this package takes the dataset's name and makes it."""
+
+    module: str
+    function: str
+    other_code: tuple[str, ...] = ()
+
+    def make(self, name: str) -> Dataset:
+        return getattr(import_module(f"tebench.data.{self.module}"), self.function)(name)
+
+    def key(self) -> str:
+        """Changes with the recipe, so that no cached build outlives it."""
+        package = Path(__file__).parents[1]
+        files = (f"data/{self.module}.py", *self.other_code, *_SHARED_CODE)
+        code = [(package / file).read_text(encoding="utf-8") for file in files]
+        return digest(self.function, topohub.__version__, code)[:16]
+
+
+_GENERATOR = ("data/synthetic.py",)
+
+DATASETS = {
+    "abilene": Recipe("measured", "abilene"),
+    "geant": Recipe("measured", "geant"),
+    "geant-upgraded": Recipe("measured", "geant_upgraded"),
+    "meta-pod-a": Recipe("measured", "meta_pod_a"),
+    "meta-pod-b": Recipe("measured", "meta_pod_b"),
+    "synthetic-b4": Recipe("generated", "b4", _GENERATOR),
+    "synthetic-germany50": Recipe("generated", "germany50", _GENERATOR),
+    "synthetic-uscarrier": Recipe("generated", "uscarrier", _GENERATOR),
+    "demo": Recipe("generated", "demo", _GENERATOR),
+}
