@@ -1,5 +1,6 @@
 """The formats, and how to tell which one a file is in."""
 
+import codecs
 import re
 from collections.abc import Callable
 from importlib import import_module
@@ -44,6 +45,7 @@ NPZ = Format("NumPy archive", traffic="arrays:read_npz_traffic")
 PICKLE = Format("pickle", traffic="pickles:read_traffic", paths="path_files:read_pickled")
 CSV = Format("CSV", "tables.links:read_graph", "tables.demands:read_traffic", "tables.routes:read_paths")
 PARQUET = CSV._replace(name="Parquet")
+HARP = Format("HARP manifest")
 
 _BY_SUFFIX = {
     ".json": NODE_LINK,
@@ -73,10 +75,12 @@ _BY_START = [
         (rb"\x93NUMPY", NPY),
         (rb"PAR1", PARQUET),
         (rb".*\nNODES \(", SNDLIB_NATIVE),
-        (rb"(#[^\n]*\n)*[-+.,;\s\deE]+(nan|inf|NaN|[-+.,;\s\deE])*$", GRID),
+        (rb"(#[^\n]*\n\s*)*+[-+.\dnNi][-+.,;\s\deEnNaif]*+$", GRID),
     ]
 ]
 _SNIFFED_BYTES = 2048
+_TABLE_SUFFIXES = (".csv", ".tsv")
+_TEXT_SUFFIXES = re.compile(r"(\.(txt|xml|dat|graph|demands|\d+))?")
 
 
 def identify(file: File) -> Format:
@@ -87,7 +91,14 @@ def identify(file: File) -> Format:
         return CAPACITY_MATRIX
     if file.suffix in (".xlsx", ".xls", ".ods"):
         raise InputError("workbooks are not read; save the sheet as CSV")
-    start = file.data[:_SNIFFED_BYTES].removeprefix(b"\xef\xbb\xbf").lstrip()
+    start = file.data[:_SNIFFED_BYTES].removeprefix(codecs.BOM_UTF8).lstrip()
     if not start and not file.data.strip():
         raise InputError("it is empty")
     return next((kind for pattern, kind in _BY_START if pattern.match(start)), CSV)
+
+
+def is_data(file: File) -> bool:
+    """Whether a file met in a folder is in one of the formats, and not a licence, a log or a program."""
+    if file.suffix in _BY_SUFFIX or file.suffix in _TABLE_SUFFIXES:
+        return True
+    return bool(_TEXT_SUFFIXES.fullmatch(file.suffix) and file.data.strip()) and identify(file) is not CSV

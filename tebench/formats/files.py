@@ -1,6 +1,7 @@
 """Files, on disk or in an archive, compressed or not."""
 
 import bz2
+import codecs
 import gzip
 import io
 import lzma
@@ -72,6 +73,13 @@ class File:
     def text(self) -> str:
         text = self.data.decode("utf-8-sig")
         return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
+
+    @property
+    def utf8(self) -> bytes:
+        """The bytes, checked to be text, without a byte-order mark."""
+        if not self.data.isascii():
+            self.data.decode()
+        return self.data.removeprefix(codecs.BOM_UTF8)
 
     def release(self) -> None:
         self.__dict__.pop("data", None)

@@ -17,7 +17,7 @@ Link = tuple[str, str, dict[str, Any]]
 
 @dataclass
 class Graph:
-    """Links hold a `capacity` and a `weight`, either of which may be None.
+    """Links hold a `capacity` and a `weight`, either of which may be None. `ids` are the file's own.
 
     It has as much of a networkx graph's interface as `Network.from_networkx` uses.
     """
@@ -25,7 +25,8 @@ class Graph:
     nodes: list[str]
     links: list[Link]
     directed: bool
-    unit: Unit | None = None
+    unit: Unit | None
+    ids: list[str]
     graph: dict[str, Any] = field(default_factory=dict)
 
     def __iter__(self) -> Iterator[str]:
@@ -40,6 +41,10 @@ class Graph:
     @property
     def without_capacity(self) -> list[Link]:
         return [link for link in self.links if link[2]["capacity"] is None and link[0] != link[1]]
+
+    def fill_capacities(self, capacity: float) -> None:
+        for _, _, attributes in self.without_capacity:
+            attributes["capacity"] = capacity
 
     def to_network(self, default_capacity: float | str | None, hints: Hints) -> Network:
         unit = settle_unit(self.unit, hints.capacity_unit, "--capacity-unit")
@@ -110,7 +115,7 @@ def build_graph(
         for link, link_unit in zip(named, units, strict=True):
             if link_unit and link[2]["capacity"] is not None:
                 link[2]["capacity"] *= link_unit.per(Unit("bit/s"))
-    return Graph(list(names.values()), named, directed, stated.pop() if stated else unit)
+    return Graph(list(names.values()), named, directed, stated.pop() if stated else unit, list(names))
 
 
 def infer_directed(ends: Iterable[tuple[Any, Any]], hints: Hints) -> bool:

@@ -24,6 +24,8 @@ class Hints:
     duplicates: str | None = None
     blanks: str | None = None
     links: str | None = None
+    rate_column: str | None = None
+    by_position: bool = False
     as_demands: bool = False
 
     def __post_init__(self) -> None:

@@ -7,8 +7,7 @@ from typing import Any
 from tebench.core.network import Network
 from tebench.errors import InputError
 from tebench.formats.files import File
-from tebench.formats.graph import Graph, build_graph, infer_directed, is_number
-from tebench.formats.grids import read_grid
+from tebench.formats.graph import Graph, build_graph, is_number
 from tebench.formats.hints import Hints
 from tebench.formats.limits import MAX_NODES, check_limit
 from tebench.formats.traffic import Traffic, listed_matrix
@@ -34,17 +33,17 @@ def read_repetita_traffic(file: File, network: Network | None, hints: Hints) -> 
 
 
 def read_dote_graph(file: File, hints: Hints) -> Graph:
-    """A `.pickle.nnet` file, which despite its name is text: `source,target,capacity[,weight]`."""
-    lines = _lines(file)
-    weighted = all(len(words) > 3 for _, words in lines)
-    links = _links(_rows(lines, "src dest bw" + " weight" * weighted, MAX_NODES))
-    ends = [link[:2] for link in links]
-    size = max(map(max, ends), default=0) + 1
-    return build_graph(((node, None) for node in range(size)), links, infer_directed(ends, hints))
+    """A `.pickle.nnet` file, which is text. A link runs both ways unless its reverse has a line too."""
+    links = _links(_rows(_lines(file), "src dest bw", MAX_NODES))
+    listed = {link[:2] for link in links}
+    links += [(target, source, row) for source, target, row in links if (target, source) not in listed]
+    return build_graph(((node, None) for node in range(max(map(max, listed), default=0) + 1)), links, True)
 
 
 def read_capacity_matrix(file: File, hints: Hints) -> Graph:
     """DOTE's `_int.txt`: the capacity between each two nodes, or zero."""
+    from tebench.formats.grids import read_grid
+
     grid = read_grid(file, hints)
     if len(grid) != grid.shape[1]:
         raise InputError(f"a capacity matrix must be square, not {len(grid)} x {grid.shape[1]}")

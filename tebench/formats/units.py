@@ -50,3 +50,9 @@ def settle_unit(stated: Unit | None, given: str | None, option: str) -> Unit | N
     if stated not in (None, unit):
         raise InputError(f"the file states a unit other than {given}; leave out {option}")
     return unit
+
+
+def stated_unit(title: str) -> str | None:
+    """The unit of a title like "Traffic in Mbit/s" or "Unit: Gbps", but not of "The 10 Gbps backbone"."""
+    units = set(re.findall(rf"(?:\bin |\bunits?\W+|[(\[])({UNIT_PATTERN})\b", title, re.IGNORECASE))
+    return units.pop() if len(units) == 1 else None

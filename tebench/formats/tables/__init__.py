@@ -1,0 +1,1 @@
+"""Tables, as CSV or Parquet: links, demands, paths and split ratios."""

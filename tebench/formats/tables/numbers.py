@@ -1,0 +1,109 @@
+"""Numbers in text, with either decimal mark, grouped digits or a unit."""
+
+from collections.abc import Callable
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from tebench.core.arrays import Floats
+from tebench.errors import InputError
+from tebench.formats.units import UNIT_PATTERN, Unit, parse_unit, split_quantity
+
+Place = Callable[[int], str]
+
+_BLANKS = ["", "-", "na", "n/a", "#n/a", "nan", "null", "none"]
+_SPACES = " \t\r\n\u00a0\u202f"
+_GROUPING = {".": ", '’\u00a0\u202f", ",": ". '’\u00a0\u202f"}
+_SPELLINGS = {
+    mark: rf"^[+-]?((\d+|[1-9]\d{{0,2}}([{groups}]\d{{3}})+)(\{mark}\d*)?|\{mark}\d+)([eE][+-]?\d+)?$"
+    for mark, groups in _GROUPING.items()
+}
+_SAMPLE = 512
+
+
+def parse_numbers(
+    cells: pa.ChunkedArray, decimal: str | None, place: Place, dots_may_group: bool = False
+) -> tuple[Floats, Unit | None]:
+    """The values, with NaN for a blank, and the unit that they carry, if any.
+
+    Without a `decimal` mark, the cells must show which it is. 1.234 is in doubt only if `dots_may_group`.
+    """
+    mark = decimal or (_decimal_mark(cells, True) if dots_may_group else ".")
+    if mark and (values := _plain(cells, mark)) is not None:
+        return values, None
+    cells = pc.utf8_trim(cells, _SPACES)
+    cells = pc.if_else(pc.is_in(pc.ascii_lower(cells), pa.array(_BLANKS)), None, cells)
+    factors, unit = np.ones(1), None
+    if pc.any(pc.match_substring_regex(cells, r"[a-zA-Z]$")).as_py():
+        cells, factors, unit = _without_units(cells, place)
+    mark = decimal or _decimal_mark(cells, dots_may_group)
+    if mark is None:
+        row = pc.index(pc.match_substring_regex(cells, "[.,]"), True).as_py()
+        raise InputError(
+            f"{place(row)}: {cells[row].as_py()!r} could have a decimal mark or a thousands separator; "
+            "give --decimal . or --decimal ,"
+        )
+    if (values := _plain(cells, mark)) is None:
+        row = pc.index(pc.match_substring_regex(cells, _SPELLINGS[mark]), False).as_py()
+        if row >= 0:
+            other = pc.match_substring_regex(cells[row], _SPELLINGS["." if mark == "," else ","]).as_py()
+            cause = f" with the decimal mark {mark!r}" * other
+            raise InputError(f"{place(row)}: {cells[row].as_py()[:40]!r} is not a number{cause}")
+        values = _plain(pc.replace_substring_regex(cells, f"[{_GROUPING[mark]}]", ""), mark)
+    assert values is not None
+    with np.errstate(over="ignore"):
+        return values * factors, unit
+
+
+def to_numpy(numbers: pa.ChunkedArray) -> np.ndarray:
+    """A writable array, with NaN for null. Arrow's own method imports pandas, which is slow."""
+    chunks = (pc.fill_null(chunk, np.nan) if chunk.null_count else chunk for chunk in numbers.chunks)
+    return np.concatenate([np.from_dlpack(chunk) for chunk in chunks])
+
+
+def _plain(cells: pa.ChunkedArray, mark: str) -> Floats | None:
+    """The values, if every cell is a number with no grouping."""
+    if mark == ",":
+        if _has(cells, "."):
+            return None
+        cells = pc.replace_substring(cells, ",", ".")
+    try:
+        # A cast that fails is slow, since it goes on to the end.
+        pc.cast(cells[:_SAMPLE], pa.float64())
+        return to_numpy(pc.cast(cells, pa.float64()))
+    except pa.ArrowInvalid:
+        return None
+
+
+def _decimal_mark(cells: pa.ChunkedArray, dots_may_group: bool) -> str | None:
+    """The mark of the first cell that reads only one way, or None if the cells leave it open."""
+    for part in (cells[:_SAMPLE], cells[_SAMPLE:]):
+        if _has(part, ",") or _has(part, "."):
+            dot, comma = (pc.match_substring_regex(part, _SPELLINGS[mark]) for mark in ".,")
+            if (row := pc.index(pc.xor(dot, comma), True).as_py()) >= 0:
+                return "." if dot[row].as_py() else ","
+    in_doubt = pc.match_substring_regex(cells, r"\d[.,]\d{3}" if dots_may_group else r"\d,\d{3}")
+    return None if pc.any(in_doubt).as_py() else "."
+
+
+def _has(cells: pa.ChunkedArray, mark: str) -> bool:
+    return bool(pc.any(pc.match_substring(cells, mark)).as_py())
+
+
+def _without_units(cells: pa.ChunkedArray, place: Place) -> tuple[pa.ChunkedArray, Floats, Unit | None]:
+    pattern = rf"(?is)^(?P<number>.*?)(?:[{_SPACES}]?(?P<unit>{UNIT_PATTERN}|[kmgt]))?$"
+    parts = pc.extract_regex(pc.fill_null(cells, ""), pattern)
+    numbers, spellings = (pc.struct_field(parts, name) for name in ("number", "unit"))
+    suffixed = pc.and_(pc.not_equal(spellings, ""), pc.match_substring_regex(numbers, r"\d$"))
+    if not pc.any(suffixed).as_py():
+        return cells, np.ones(1), None
+    bare = pc.and_(pc.invert(suffixed), pc.match_substring_regex(cells, "[1-9]"))
+    if (row := pc.index(bare, True).as_py()) >= 0:
+        raise InputError(f"{place(row)}: {cells[row].as_py()[:40]!r} lacks the unit that other cells have")
+    encoded = pc.dictionary_encode(pc.if_else(suffixed, spellings, "").combine_chunks())
+    units = [split_quantity(f"1{spelling}")[1] for spelling in encoded.dictionary.to_pylist()]
+    distinct = {unit for unit in units if unit}
+    common = distinct.pop() if len(distinct) == 1 else parse_unit("bit/s")
+    factors = np.array([unit.per(common) if unit else 1.0 for unit in units])
+    return pc.if_else(suffixed, numbers, cells), factors[encoded.indices.to_numpy()], common
