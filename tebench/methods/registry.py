@@ -8,15 +8,27 @@ BUILT_IN = {
     "shortest-path": "tebench.methods.baselines:ShortestPath",
     "ecmp": "tebench.methods.ecmp:ECMP",
     "equal-split": "tebench.methods.baselines:EqualSplit",
+    "best-static": "tebench.methods.classical.best_static:BestStatic",
     "last-matrix-lp": "tebench.methods.baselines:LastMatrixLP",
+    "predict-lp": "tebench.methods.classical.predict:PredictLP",
+    "hedging": "tebench.methods.classical.hedging:Hedging",
+    "oblivious": "tebench.methods.classical.oblivious:Oblivious",
+    "cope": "tebench.methods.classical.oblivious:COPE",
+    "smore": "tebench.methods.classical.smore:SMORE",
     "oracle": "tebench.methods.baselines:Oracle",
 }
-LEARNED: dict[str, str] = {}
+LEARNED = {
+    "dote": "tebench.methods.learned.dote:DOTE",
+    "figret": "tebench.methods.learned.dote:FIGRET",
+    "teal": "tebench.methods.learned.teal:Teal",
+    "harp": "tebench.methods.learned.harp:HARP",
+    "ntt": "tebench.ntt.routing:NTTRouting",
+}
 
 
 def load_method(spec: str) -> Method:
     """Make a method from `name`, `module:Class` or `file.py:Class`, with options as in `dote(epochs=3)`."""
     name, options = split_options(spec)
-    if name in LEARNED:
+    if name.lower() in LEARNED:
         require_extra("learn", f"the method {name}")
     return construct(name, options, {**BUILT_IN, **LEARNED}, "method")

@@ -1,0 +1,1 @@
+"""Methods that optimise, and train no model."""

@@ -1,0 +1,97 @@
+"""What the learned methods share: fitting, routing, and saved weights."""
+
+import dataclasses
+from pathlib import Path
+from typing import Any, ClassVar
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from tebench.core.arrays import Floats
+from tebench.core.network import Network
+from tebench.errors import InputError
+from tebench.methods.learned.layout import Layout, Policy
+from tebench.methods.learned.training import Schedule, train, without_subnormals
+from tebench.methods.learned.weights import load_weights, save_weights, weights_address
+from tebench.methods.protocol import Method, Step, Training
+from tebench.solver.flow import cached_optima
+
+
+class LearnedMethod(Method):
+    """Subclass this and define `build`. Keywords beyond these replace fields of the class's `schedule`.
+
+    `load` skips training, and `save` keeps its outcome. Each is a .safetensors file, a folder, or a
+    repository written `hf://owner/name`.
+    """
+
+    seeded = True
+    schedule = Schedule()
+
+    design: ClassVar[tuple[str, ...]] = ("history",)
+    """The attributes that saved weights must agree on."""
+
+    paths_at_once: ClassVar[int] = 200_000
+    """Batches are routed in pieces of this many paths, which bounds memory and stays in the CPU's cache."""
+
+    def __init__(
+        self,
+        *,
+        device: str | None = None,
+        load: str | Path | None = None,
+        save: str | Path | None = None,
+        **schedule: Any,
+    ) -> None:
+        if unknown := sorted(schedule.keys() - dataclasses.asdict(self.schedule).keys()):
+            raise InputError(f"{type(self).__name__} has no option {unknown[0]!r}")
+        self.schedule = dataclasses.replace(self.schedule, **schedule)
+        self.device = torch.device(device or ("cuda" if torch.cuda.is_available() else "cpu"))
+        self.load, self.save = load, save
+
+    def build(self, layout: Layout, training: Training, unit: float) -> Policy:
+        """Make the untrained network. It will see demands divided by `unit`."""
+        raise NotImplementedError
+
+    def fit(self, training: Training) -> None:
+        name = type(self).__name__
+        design = {"method": name, **{option: getattr(self, option) for option in self.design}}
+        unit = float(np.median(training.demands[: training.train_end].mean(axis=1)))
+        self.validation_scores: list[float] = []
+        with torch.random.fork_rng([self.device] if self.device.type == "cuda" else []), without_subnormals():
+            torch.manual_seed(training.seed)
+            policy = self.build(Layout(training.paths), training, unit).to(self.device)
+            policy.unit.fill_(unit)
+            if self.load:
+                load_weights(policy, design, weights_address(self.load, name, training))
+            else:
+                self.validation_scores = train(policy, training, self.history, self.schedule)
+        self.policy = policy.eval().requires_grad_(False)
+        if self.save:
+            save_weights(policy, design, weights_address(self.save, name, training))
+
+    def differentiable_ratios(self, history: Tensor, network: Network, lag: int = 1) -> Tensor:
+        """(batch, paths) ratios from (batch, history, pairs) demands in the dataset's own unit."""
+        policy = self.policy
+        scaled = (history.to(self.device) / policy.unit).float()
+        ratios = policy(scaled, policy.layout.capacities(network), lag)
+        return policy.layout.per_path(ratios).to(history)
+
+    def route_batch(self, steps: Step) -> Floats:
+        size = max(1, self.paths_at_once // len(steps.paths))
+        ratios = np.empty((len(steps.history), len(steps.paths)))
+        with torch.no_grad(), without_subnormals():
+            for start in range(0, len(ratios), size):
+                history = torch.tensor(steps.history[start : start + size])
+                ratios[start : start + size] = self.differentiable_ratios(history, steps.network, steps.lag)
+        # Sums in float32 are not exact enough for the evaluator.
+        return steps.paths.normalize(ratios)
+
+
+def full_load(training: Training, unit: float) -> float:
+    """The factor on a policy's demands at which a typical matrix just fits.
+
+    Total flow can be raised only where capacity binds, and on a lightly loaded network it never does.
+    """
+    sample = training.demands[: training.train_end : -(-training.train_end // 32)]
+    typical = np.median(cached_optima(training.network, sample, training.paths).mlu)
+    return unit / float(training.network.capacities.mean() * typical)

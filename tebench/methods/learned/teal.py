@@ -1,0 +1,131 @@
+"""Teal: a graph network over links and paths, trained by COMA* and fine-tuned by ADMM."""
+
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from tebench.core.arrays import Floats
+from tebench.methods.learned.admm import fine_tune
+from tebench.methods.learned.forecast import ForecastMethod, ForecastPolicy
+from tebench.methods.learned.layout import Layout, Policy
+from tebench.methods.learned.method import full_load
+from tebench.methods.learned.training import Schedule
+from tebench.methods.options import choice, number, whole
+from tebench.methods.protocol import Training
+
+_LAYERS = 6
+_LOGIT_LIMIT = 10.0
+_ALTERNATIVES = 5
+
+
+class Teal(ForecastMethod):
+    """`objective` is COMA*'s reward, "mlu" or "total-flow".
+
+    ADMM takes `admm_steps`, on demands scaled until the busiest link is at `admm_load`.
+    """
+
+    schedule = Schedule(
+        epochs=15, batch_size=20, learning_rate=3e-3, epoch_samples=1000, validation_samples=200
+    )
+    paths_at_once = 50_000
+
+    def __init__(
+        self, *, objective: str = "mlu", admm_steps: int = 5, admm_load: float = 2.0, **options: Any
+    ) -> None:
+        super().__init__(**options)
+        self.objective = choice("objective", objective, ("mlu", "total-flow"))
+        self.admm_steps = whole("admm_steps", admm_steps, 0)
+        self.admm_load = number("admm_load", admm_load, 1)
+
+    def build(self, layout: Layout, training: Training, unit: float) -> Policy:
+        load = full_load(training, unit) if self.objective == "total-flow" else None
+        return _FlowGNN(layout, self.forecast_weights(training), load, self.admm_steps, self.admm_load)
+
+
+class _FlowGNN(ForecastPolicy):
+    path_scales: Tensor
+    link_scales: Tensor
+
+    def __init__(
+        self, layout: Layout, weights: Floats, load: float | None, admm_steps: int, admm_load: float
+    ) -> None:
+        super().__init__(layout, weights)
+        self.full_load, self.admm_steps, self.admm_load = load, admm_steps, admm_load
+        sizes, width = range(1, _LAYERS + 1), layout.width
+        self.messages = nn.ModuleList(_Linear(size, size) for size in sizes)
+        self.mixers = nn.ModuleList(_Linear(size * width, size * width) for size in sizes)
+        self.head = _Linear((_LAYERS + 1) * width, width)
+        degrees = layout.path_sums(torch.ones(layout.links)), layout.link_sums(layout.present)
+        for name, degree in zip(("path_scales", "link_scales"), degrees, strict=True):
+            self.register_buffer(name, degree.clamp(min=1).rsqrt(), persistent=False)
+
+    def logits(self, demands: Tensor, capacities: Tensor) -> Tensor:
+        layout = self.layout
+        paths = first_paths = demands[:, None, None] * layout.present
+        links = first_links = capacities.expand(len(demands), 1, -1)
+        for message, mixer in zip(self.messages, self.mixers, strict=True):
+            from_paths = message(paths.flatten(2)).view_as(paths) * self.path_scales
+            paths = layout.path_sums(message(links) * self.link_scales) * self.path_scales
+            paths = torch.cat([mixer(paths.flatten(1, 2)).view_as(paths), first_paths], dim=1)
+            links = torch.cat([layout.link_sums(from_paths) * self.link_scales, first_links], dim=1)
+        return self.head(paths.flatten(1, 2))
+
+    def shares(self, logits: Tensor) -> Tensor:
+        """Under the total-flow reward they sum to less than 1. Under MLU that would pay, so they do not."""
+        weights = logits.clamp(-_LOGIT_LIMIT, _LOGIT_LIMIT).exp() * self.layout.present
+        return weights / (weights.sum(dim=-2, keepdim=True) + (1.0 if self.full_load else 1e-12))
+
+    def forward(self, history: Tensor, capacities: Tensor, lag: int) -> Tensor:
+        demands = self.forecast(history, lag)
+        ratios = _renormalized(self.shares(self.logits(demands, capacities)))
+        if not self.admm_steps:
+            return ratios
+        # A failed link would be the busiest by far, and leave every other looking empty.
+        live = capacities > self.layout.failed_capacity
+        busiest = (self.layout.utilization(ratios, demands, capacities) * live).amax(dim=1, keepdim=True)
+        demands = demands * self.admm_load / busiest.clamp(min=1e-20)
+        flows = fine_tune(self.layout, ratios * demands[:, None], demands, capacities, self.admm_steps)
+        # A pair that ADMM leaves with no flow keeps the policy's split.
+        return _renormalized(flows + ratios * (1e-2 * demands[:, None] + 1e-4))
+
+    def loss(self, history: Tensor, demands: Tensor, capacities: Tensor) -> Tensor:
+        """COMA*: each pair's action is weighed against random ones, with the other pairs held fixed."""
+        means = self.logits(self.forecast(history, 1), capacities)
+        with torch.no_grad():
+            actions = means + torch.randn_like(means)
+            others = means.new_empty((_ALTERNATIVES, *means.shape)).uniform_(-_LOGIT_LIMIT, _LOGIT_LIMIT)
+            demands = demands / demands.mean(dim=1, keepdim=True) * (self.full_load or 1.0)
+            flows = self.shares(actions) * demands[:, None]
+            changes = self.shares(others).mean(dim=0) * demands[:, None] - flows
+            advantages = (changes * self.marginal_costs(flows, capacities)).sum(dim=1)
+        log_probabilities = -0.5 * ((actions - means).square() * self.layout.present).sum(dim=1)
+        return -(log_probabilities * advantages).sum(dim=1).mean()
+
+    def marginal_costs(self, flows: Tensor, capacities: Tensor) -> Tensor:
+        """How much reward one more unit of flow on each path would lose."""
+        layout = self.layout
+        utilization = layout.link_sums(flows) / capacities
+        if not self.full_load:
+            busiest = utilization.amax(dim=1, keepdim=True)
+            return layout.path_sums((utilization == busiest) / (capacities * busiest))
+        links, _ = layout.bottlenecks(utilization)
+        worst = utilization.gather(1, links)
+        losses = torch.where(worst > 1, flows.flatten(1) / worst.square(), 0.0)
+        prices = torch.zeros_like(utilization).scatter_add_(1, links, losses) / capacities
+        return layout.path_sums(prices) - 1 / worst.clamp(min=1).view_as(flows)
+
+
+class _Linear(nn.Linear):
+    """Acts on the middle axis of (batch, features, items)."""
+
+    def reset_parameters(self) -> None:
+        nn.init.xavier_uniform_(self.weight)
+        nn.init.zeros_(self.bias)
+
+    def forward(self, values: Tensor) -> Tensor:
+        return torch.baddbmm(self.bias[:, None], self.weight.expand(len(values), -1, -1), values)
+
+
+def _renormalized(weights: Tensor) -> Tensor:
+    return weights / weights.sum(dim=1, keepdim=True).clamp(min=1e-30)
