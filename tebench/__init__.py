@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Any
 from tebench.version import __version__ as __version__
 
 if TYPE_CHECKING:
-    from tebench.core.candidates import shortest_paths as shortest_paths
     from tebench.core.dataset import Dataset as Dataset
     from tebench.core.metrics import normalized_change as normalized_change
     from tebench.core.metrics import robustness as robustness
@@ -15,11 +14,15 @@ if TYPE_CHECKING:
     from tebench.data import load_dataset as load_dataset
     from tebench.errors import TEBenchError as TEBenchError
     from tebench.evaluation.evaluate import evaluate as evaluate
+    from tebench.evaluation.ranking import rank as rank
     from tebench.evaluation.results import load_results as load_results
+    from tebench.evaluation.suite import load_suite as load_suite
+    from tebench.evaluation.summary import summarize as summarize
     from tebench.formats import read_paths as read_paths
     from tebench.formats import read_topology as read_topology
     from tebench.formats import read_traffic as read_traffic
     from tebench.methods.protocol import Method as Method
+    from tebench.scenarios.protocol import Scenario as Scenario
     from tebench.solver.flow import max_concurrent_flow as max_concurrent_flow
 
 # Imported on first use, so that the command line starts at once.
@@ -28,17 +31,20 @@ _HOMES = {
     "Method": "methods.protocol",
     "Network": "core.network",
     "Routing": "core.routing",
+    "Scenario": "scenarios.protocol",
     "TEBenchError": "errors",
     "evaluate": "evaluation.evaluate",
     "load_dataset": "data",
     "load_results": "evaluation.results",
+    "load_suite": "evaluation.suite",
     "max_concurrent_flow": "solver.flow",
     "normalized_change": "core.metrics",
+    "rank": "evaluation.ranking",
     "read_paths": "formats",
     "read_topology": "formats",
     "read_traffic": "formats",
     "robustness": "core.metrics",
-    "shortest_paths": "core.candidates",
+    "summarize": "evaluation.summary",
 }
 __all__ = list(_HOMES)
 

@@ -7,6 +7,8 @@ import importlib
 import importlib.util
 import re
 import sys
+import sysconfig
+import traceback
 from collections.abc import Mapping
 from pathlib import Path
 from types import ModuleType
@@ -36,13 +38,30 @@ def construct(name: str, options: Mapping[str, Any], built_in: Mapping[str, str]
     except TEBenchError:
         raise
     except Exception as error:
-        raise InputError(f"cannot load {kind} {name}: {type(error).__name__}: {error}") from error
+        raise InputError(f"cannot load {kind} {name}: {describe_failure(error)}") from error
 
 
 def unknown_name(name: str, known: list[str], kind: str, alternative: str) -> InputError:
     close = difflib.get_close_matches(name.lower(), known, n=1)
     hint = f"did you mean {close[0]}?" if close else f"use one of {', '.join(known)}, or {alternative}"
     return InputError(f"unknown {kind} {name!r}; {hint}")
+
+
+def describe_failure(error: Exception) -> str:
+    """One line on an exception from users' code, with the deepest place in it that is theirs."""
+    if isinstance(error, TEBenchError):
+        return str(error)
+    own = [frame for frame in traceback.extract_tb(error.__traceback__) if is_users_file(frame.filename)]
+    place = f" ({Path(own[-1].filename).name}, line {own[-1].lineno})" if own else ""
+    return f"{type(error).__name__}: {error}{place}"
+
+
+def is_users_file(file: str) -> bool:
+    libraries = [
+        Path(__file__).parent,
+        *(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib")),
+    ]
+    return Path(file).is_file() and not any(Path(file).is_relative_to(folder) for folder in libraries)
 
 
 def _import(where: str) -> ModuleType:

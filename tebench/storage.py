@@ -11,6 +11,8 @@ from pathlib import Path
 import numpy as np
 import platformdirs
 
+from tebench.errors import InputError
+
 
 def cache_folder(section: str) -> Path:
     return Path(os.environ.get("TEBENCH_CACHE") or platformdirs.user_cache_dir("tebench")) / section
@@ -29,6 +31,11 @@ def atomic_file(path: str | Path) -> Iterator[Path]:
         scratch.unlink(missing_ok=True)
 
 
+def check_not_input(output: str | Path, *inputs: str | Path | None) -> None:
+    if Path(output).resolve() in [Path(path).resolve() for path in inputs if path]:
+        raise InputError(f"{output} is also an input; choose another name for the output")
+
+
 def digest(*parts: object) -> str:
     """SHA-256 of arrays and JSON values, exact to the bit."""
     state = hashlib.sha256()
@@ -40,3 +47,12 @@ def digest(*parts: object) -> str:
             state.update(json.dumps(part, sort_keys=True).encode())
         state.update(b"\0")
     return state.hexdigest()
+
+
+def coarse(values: np.ndarray) -> np.ndarray:
+    """Floats cut to six digits or so, for a digest that must not rest on the last bit.
+
+    The odd factor moves round numbers, which real data are full of, away from the cuts.
+    """
+    scaled = np.asarray(values, dtype=np.float64) * 1.0471975511965976 + 0.0
+    return (scaled.view(np.uint64) >> np.uint64(32)).astype("<u4")

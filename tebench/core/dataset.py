@@ -12,6 +12,10 @@ from tebench.core.network import Network
 from tebench.core.paths import Paths
 from tebench.core.series import Series, to_demands
 from tebench.errors import InputError
+from tebench.storage import coarse, digest
+
+TRAIN_SHARE = 0.4
+VALIDATION_SHARE = 0.1
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -42,8 +46,8 @@ class Dataset(Immutable):
         *,
         name: str = "custom",
         synthetic: bool = False,
-        train: float = 0.4,
-        validation: float = 0.1,
+        train: float = TRAIN_SHARE,
+        validation: float = VALIDATION_SHARE,
     ) -> "Dataset":
         """Drop the empty matrices and split the rest. Candidates default to the 4 shortest paths."""
         from tebench.core.candidates import shortest_paths
@@ -79,6 +83,15 @@ class Dataset(Immutable):
     @cached_property
     def unbroken(self) -> Integers:
         return unbroken_steps(self.rows, self.timestamps)
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """A digest of all that a score depends on. Names and labels are not part of it."""
+        network, paths = self.network, self.paths
+        numbering = (network.sources, network.targets, paths.pair_starts, paths.path_starts, paths.links)
+        amounts = map(coarse, (network.capacities, network.weights, self.demands))
+        splits = [int(self.train_end), int(self.test_start)]
+        return digest(*numbering, *amounts, self.unbroken.astype("<i8"), splits)
 
     def __repr__(self) -> str:
         return f"Dataset({self.name!r}, {len(self)} matrices, {self.network.node_count} nodes)"

@@ -83,6 +83,31 @@ class Paths(Immutable):
         return np.diff(self.path_starts)
 
     @cached_property
+    def signatures(self) -> Integers:
+        """A 64-bit hash of each path's links, which identifies it from one set of paths to another."""
+        mixed = np.arange(1, self.network.link_count + 1, dtype=np.uint64) * np.uint64(0x9E3779B97F4A7C15)
+        for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
+            mixed = (mixed ^ (mixed >> np.uint64(shift))) * np.uint64(factor)
+        return self.along(np.add, mixed)
+
+    @cached_property
+    def are_walks(self) -> bool:
+        """Whether every path leads link by link from its pair's source to its target."""
+        network, links, starts = self.network, self.links, self.path_starts
+        for offsets, total, least in ((self.pair_starts, len(self), 0), (starts, len(links), 1)):
+            if offsets[0] != 0 or offsets[-1] != total or (np.diff(offsets) < least).any():
+                return False
+        if len(self.counts) != network.pair_count or ((links < 0) | (links >= network.link_count)).any():
+            return False
+        source, target = network.pair_ends(self.pairs)
+        arrivals = network.targets[links]
+        departures = np.roll(arrivals, 1)
+        departures[starts[:-1]] = source
+        return bool(
+            (departures == network.sources[links]).all() and (arrivals[starts[1:] - 1] == target).all()
+        )
+
+    @cached_property
     def incidence(self) -> "csr_array":
         """A sparse (paths, links) matrix, 1 where a path crosses a link."""
         from scipy.sparse import csr_array

@@ -17,6 +17,11 @@ class Routing:
     paths: Paths
     ratios: Floats
 
+    def at(self, step: int) -> "Routing":
+        """The routing of one step."""
+        ratios = np.atleast_2d(self.ratios)
+        return Routing(self.paths, ratios[step if len(ratios) > 1 else 0])
+
     def loads(self, demands: Floats) -> Floats:
         """The (steps, links) traffic that (steps, pairs) demands put on each link."""
         paths = self.paths

@@ -147,10 +147,7 @@ def tie_breaking_costs(paths: Paths, capacities: Floats) -> Floats:
 
     Each is raised by under 1%, by a hash of its links, so that no two routings cost the same.
     """
-    scrambled = (
-        np.arange(1, len(capacities) + 1, dtype=np.uint64) * np.uint64(0x9E3779B97F4A7C15)
-    ) >> np.uint64(7)
-    mixed = paths.along(np.add, scrambled * scrambled)
-    mixed = (mixed ^ (mixed >> np.uint64(31))) * np.uint64(0xBF58476D1CE4E5B9)
     scale = min(1e-6, 1e-3 * capacities.min() / capacities.max())
-    return scale * paths.along(np.add, capacities.max() / capacities) * (1 + 0.01 * (mixed / 2.0**64))
+    return (
+        scale * paths.along(np.add, capacities.max() / capacities) * (1 + 0.01 * (paths.signatures / 2.0**64))
+    )

@@ -1,0 +1,1 @@
+"""Running methods through tasks, and what is made of the scores."""

@@ -1,0 +1,78 @@
+"""A job: one method and seed, fitted once on a dataset and scored on its tasks."""
+
+import platform
+import sys
+import time
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass
+
+from tebench.evaluation.decisions import fit_copy
+from tebench.evaluation.reference import Reference, Scoring
+from tebench.evaluation.results import Result
+from tebench.evaluation.scoring import score
+from tebench.methods.protocol import Method
+from tebench.progress import progress
+from tebench.scenarios.task import Task
+from tebench.version import __version__
+
+
+@dataclass(frozen=True, eq=False)
+class Job:
+    label: str
+    method: Method
+    method_digest: str | None
+    seed: int
+    scoring: Scoring
+    tasks: list[tuple[Task, Reference]]
+
+    def run(self) -> Iterator[Result]:
+        dataset = self.tasks[0][0].dataset
+        network, place = dataset.network, f"{self.label} on {dataset.name}"
+        start = time.perf_counter()
+        fitted = fit_copy(self.method, dataset, self.seed, place)
+        fit_seconds = time.perf_counter() - start
+        last_trained = dataset.train_end - 1
+        training_end = {
+            "row": int(dataset.rows[last_trained]),
+            "timestamp": None if dataset.timestamps is None else str(dataset.timestamps[last_trained]),
+        }
+        links = [network.link_name(link) for link in range(network.link_count)]
+        with progress(None, place, sum(len(task.steps) for task, _ in self.tasks)) as bar:
+            for task, reference in self.tasks:
+                scored = score(fitted, task, reference, self.scoring, f"{place}, {task.scenario}", bar.update)
+                served = int((dataset.paths.counts > 0).sum())
+                yield Result(
+                    method=self.label,
+                    dataset=dataset.name,
+                    scenario=task.scenario,
+                    seed=self.seed,
+                    fingerprint=self.scoring.fingerprint(task),
+                    settings={**asdict(self.scoring), "scenario_seed": task.seed, "lag": task.lag},
+                    steps=scored.columns,
+                    online=bool(fitted.online),
+                    clairvoyant=bool(fitted.clairvoyant),
+                    synthetic=dataset.synthetic,
+                    method_digest=self.method_digest,
+                    fit_seconds=fit_seconds,
+                    decision_seconds=scored.decision_seconds,
+                    counts={
+                        "empty_matrices": int(dataset.empty_matrices),
+                        "skipped_steps": task.skipped_steps,
+                        "disconnected_pairs": sum(
+                            served - int(block.connected.sum()) for block in task.blocks
+                        ),
+                    },
+                    training_end=training_end,
+                    links=links,
+                    sample=scored.sample,
+                    versions=_versions(),
+                )
+
+
+def _versions() -> dict[str, str]:
+    used = {
+        name: str(sys.modules[name].__version__)
+        for name in ("numpy", "numba", "torch")
+        if name in sys.modules
+    }
+    return {"tebench": __version__, "python": platform.python_version(), **used}

@@ -1,0 +1,78 @@
+"""What a task's steps are measured against, whatever the method: their optima and their change."""
+
+from dataclasses import dataclass
+from itertools import groupby
+
+import numpy as np
+
+from tebench.core.arrays import Floats, Integers
+from tebench.core.metrics import DEFAULT_BETA, check_beta, demand_change
+from tebench.errors import InputError
+from tebench.scenarios.task import Block, Task
+from tebench.solver.flow import cached_optima
+from tebench.storage import digest
+
+_CHUNK_VALUES = 1 << 23
+
+
+@dataclass(frozen=True)
+class Scoring:
+    """The settings of a score.
+
+    `change_from` is where NC starts: the `newest` matrix that the method saw, or the block's `first`.
+    `load` is the optimal MLU to which each matrix is scaled when satisfied demand is measured.
+    """
+
+    beta: float = DEFAULT_BETA
+    change_from: str = "newest"
+    load: float = 1.0
+
+    def __post_init__(self) -> None:
+        check_beta(self.beta)
+        if self.change_from not in ("newest", "first"):
+            raise InputError(f"change_from is {self.change_from!r}; use newest or first")
+        if not 0 < self.load < np.inf:
+            raise InputError(f"the load is {self.load}; it must be positive")
+
+    def fingerprint(self, task: Task) -> str:
+        return digest(task.fingerprint, f"{self.beta:.9g}", self.change_from, f"{self.load:.9g}")
+
+
+@dataclass(frozen=True, eq=False)
+class Reference:
+    """A value a step. The optima are upper bounds on λ*, within `gap` of it."""
+
+    optimum: Floats
+    candidate_optimum: Floats
+    gap: Floats
+    change: Floats
+
+
+def chunks(steps: Integers, values_per_step: int, budget: int) -> list[Integers]:
+    size = max(budget // values_per_step, 1)
+    return [steps[start : start + size] for start in range(0, len(steps), size)]
+
+
+def solve_reference(task: Task, scoring: Scoring) -> Reference:
+    dataset, columns = task.dataset, []
+    # Blocks on one network are solved together, which shares the pool of paths that the solver finds.
+    for network, group in groupby(task.blocks, lambda block: block.network):
+        blocks = list(group)
+        total = sum(len(block.steps) for block in blocks)
+        pieces = [(b, steps) for b in blocks for steps in chunks(b.steps, network.pair_count, _CHUNK_VALUES)]
+        for batch in (
+            [pieces] if total * network.pair_count <= _CHUNK_VALUES else [[piece] for piece in pieces]
+        ):
+            demands = np.concatenate([block.demands_at(steps) for block, steps in batch])
+            before = np.concatenate([_initial(block, steps, task.lag, scoring) for block, steps in batch])
+            on_candidates = cached_optima(network, demands, dataset.paths)
+            on_any_path = cached_optima(network, demands)
+            bounds = (1 / on_any_path.lower_bound, 1 / on_candidates.lower_bound)
+            columns.append((*bounds, on_any_path.gap, demand_change(before, demands)))
+    return Reference(*map(np.concatenate, zip(*columns, strict=True)))
+
+
+def _initial(block: Block, steps: Integers, lag: int, scoring: Scoring) -> Floats:
+    return block.demands_at(
+        steps - lag if scoring.change_from == "newest" else np.full_like(steps, block.steps[0])
+    )

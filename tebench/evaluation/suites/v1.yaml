@@ -1,0 +1,29 @@
+# The main suite. Published scores rest on this file: change a copy, under another name.
+name: v1
+version: 1
+beta: 0.2
+seeds: [0, 1, 2]
+scenario_seed: 0
+datasets:
+  abilene:
+  geant:
+  geant-upgraded:
+  meta-pod-a:
+  meta-pod-b:
+scenarios: [
+  clean, known-demand,
+  "stale:3", "stale:12", "stale:48",
+  "uniform-noise:0.2", "uniform-noise:0.4", "uniform-noise:0.6",
+  "uniform-noise:0.8", "uniform-noise:1", "uniform-noise:1.2",
+  "gaussian-noise:0.2", "gaussian-noise:0.4", "gaussian-noise:0.6",
+  "gaussian-noise:0.8", "gaussian-noise:1", "gaussian-noise:1.2",
+  "additive-noise:0.2", "additive-noise:0.5", "additive-noise:1", "additive-noise:2",
+  "reversed-variance:0.2", "reversed-variance:0.5", "reversed-variance:1", "reversed-variance:2",
+  "fluctuation:2", "fluctuation:5", "fluctuation:10", "fluctuation:20",
+  "redistribution:0.8", "redistribution:0.6", "redistribution:0.4", "redistribution:0.2",
+  "sparsity:0.1", "sparsity:0.3", "sparsity:0.5",
+  "burst:2", "burst:5", "burst:10",
+  "drift:0.02", "drift:0.05", "drift:0.1",
+  regime-switch,
+  "link-failure:1", "link-failure:2", "link-failure:3",
+]

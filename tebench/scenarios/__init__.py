@@ -1,0 +1,1 @@
+"""Demand shifts and failures, and the tasks that they make of a dataset."""

@@ -1,0 +1,30 @@
+"""A scenario applied to a whole series."""
+
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from tebench.core.dataset import TRAIN_SHARE, unbroken_steps
+from tebench.core.series import Series, to_demands, to_matrices
+from tebench.errors import InputError, notify
+from tebench.scenarios.composition import load_scenario
+from tebench.scenarios.protocol import Baseline, Scenario
+
+
+def perturb(traffic: Series | ArrayLike, scenario: str | Scenario, seed: int = 0) -> Series:
+    """Shift a series from its first step on. Empty matrices stay empty, and the diagonal becomes zero."""
+    series = traffic if isinstance(traffic, Series) else Series(np.asarray(traffic))
+    composition = load_scenario(scenario)
+    demands = to_demands(series.matrices)
+    rows = np.flatnonzero(demands.any(axis=1))
+    if not rows.size:
+        raise InputError("every matrix of the series is empty")
+    train = rows[: max(round(TRAIN_SHARE * len(rows)), 2)]
+    timestamps = None if series.timestamps is None else series.timestamps[train]
+    baseline = Baseline(demands[train], unbroken_steps(train, timestamps))
+    demands[rows], _ = composition.apply(demands[rows], baseline, None, seed)
+    for part in composition.parts:
+        if part.family != "clean" and type(part.scenario).shift is Scenario.shift:
+            notify(f"{part.name} changes no demand; it takes effect when a method is evaluated")
+    return replace(series, matrices=to_matrices(demands))
