@@ -10,10 +10,13 @@ from tebench.core.arrays import Integers
 from tebench.core.network import Network
 from tebench.core.paths import Paths
 from tebench.errors import InputError
+from tebench.storage import atomic_file, cache_folder, digest
+from tebench.version import __version__
 
 DEFAULT_PATH_COUNT = 4
+_CACHED_FROM_NODES = 100
 
-# A search key packs (hops, earlier paths on the same links, node) into one integer, so that it sorts in
+# A search key packs (hops, usage of the links, node) into one integer, so that it sorts in
 # that order and gives the same paths on every machine.
 _NODE_BITS = 14
 _HOP_SHIFT = 48
@@ -25,6 +28,7 @@ class _Search(NamedTuple):
     out_links: Integers
     sources: Integers
     targets: Integers
+    share: Integers  # what one more path adds to a link's usage
     usage: Integers
     link_banned: Integers
     # The number of the last search that closed or reached each node; nothing is cleared between searches.
@@ -43,25 +47,47 @@ def shortest_paths(
 ) -> Paths:
     """Up to `count` loop-free paths for each pair, fewest hops first, avoiding failed links.
 
-    Among paths of equal length, the one whose links carry the fewest earlier paths wins. With `disjoint`,
+    Among paths of equal length, the one whose links carry the fewest paths for their capacity wins. With `disjoint`,
     each path shares no link with the pair's earlier ones. `pairs` limits the work to those pairs.
+    Results for large networks are cached.
     """
     if count < 1:
         raise InputError(f"cannot find {count} paths a pair; ask for 1 or more")
     size = network.node_count
     if size >= _UNREACHABLE:
         raise InputError(f"the network has {size} nodes; paths can be found for at most {_UNREACHABLE - 1}")
-    live = np.flatnonzero(network.capacities)
+    if pairs is not None or size < _CACHED_FROM_NODES:
+        return _search_paths(
+            network, count, disjoint, np.arange(network.pair_count) if pairs is None else pairs
+        )
+    key = digest(__version__, size, network.sources, network.targets, network.capacities, count, disjoint)
+    file = cache_folder("paths") / f"{key}.npz"
+    if file.exists():
+        with np.load(file) as stored:
+            return Paths(network, **stored)
+    paths = _search_paths(network, count, disjoint, np.arange(network.pair_count))
+    with atomic_file(file) as scratch:
+        links = paths.links.astype(np.min_scalar_type(network.link_count))
+        np.savez(scratch, pair_starts=paths.pair_starts, path_starts=paths.path_starts, links=links)
+    return paths
+
+
+def _search_paths(network: Network, count: int, disjoint: bool, pairs: Integers) -> Paths:
+    size, live = network.node_count, np.flatnonzero(network.capacities)
     out_links = live[np.argsort(network.sources[live], kind="stable")]
+    share = np.ones(network.link_count, dtype=np.int64)
+    share[live] = np.minimum(np.round(network.capacities.max() / network.capacities[live]), 256)
     search = _Search(
         np.searchsorted(network.sources[out_links], np.arange(size + 1)),
         out_links,
         network.sources,
         network.targets,
-        *np.zeros((2, network.link_count), dtype=np.int64),
+        share,
+        share.copy(),
+        np.zeros(network.link_count, dtype=np.int64),
         *np.zeros((4, size), dtype=np.int64),
     )
-    pairs = np.arange(network.pair_count) if pairs is None else np.asarray(pairs, dtype=np.int64)
+    pairs = np.asarray(pairs, dtype=np.int64)
     found, hops, links = _find_all(search, *network.pair_ends(pairs), count, disjoint)
     return Paths.from_links(network, np.repeat(pairs, found), hops, links)
 
@@ -95,8 +121,9 @@ def _find_all(
     A path's branch points are the nodes from where it left its parent onwards. `bounds` holds the fewest
     hops that a new path leaving at each could have.
     """
-    _, _, _, link_targets, usage, link_banned, closed, _, _, _ = search
+    _, _, _, link_targets, share, usage, link_banned, closed, _, _, _ = search
     size, hops_to = len(closed), _hops_to(search)
+    most_usage = (1 << (_HOP_SHIFT - _NODE_BITS)) // size
     found_counts = np.zeros(len(sources), np.int64)
     all_hops, all_links = np.empty(1024, np.int32), np.empty(1024 + size, np.int32)
     path_total = link_total = stamp = 0
@@ -159,7 +186,8 @@ def _find_all(
                 bounds[found, hop] = lengths[found] if hop > branches[found] else _UNREACHABLE
                 all_links[link_total] = walks[found, hop]
                 link_total += 1
-                usage[walks[found, hop]] += 1
+                link = walks[found, hop]
+                usage[link] = min(usage[link] + share[link], most_usage)
             # Later paths leave at this path's own branch point through its parent, which already covers it.
             if found == 0:
                 bounds[0, 0] = lengths[0]
@@ -180,7 +208,7 @@ def _cheapest(
     walk: Integers,
 ) -> tuple[int, int]:
     """A* from `start`. Fills `walk` and returns its key and hops, or a lower bound's key and 0."""
-    out_starts, out_links, sources, targets, usage, link_banned, closed, reached, best_key, arrived_by = (
+    out_starts, out_links, sources, targets, _, usage, link_banned, closed, reached, best_key, arrived_by = (
         search
     )
     heap.clear()
