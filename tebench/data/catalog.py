@@ -6,12 +6,9 @@ from pathlib import Path
 
 import topohub
 
-from tebench.core.dataset import Dataset
+from tebench.core.dataset import TRAIN_SHARE, VALIDATION_SHARE, Dataset
+from tebench.data.tables import FORMAT_VERSION
 from tebench.storage import digest
-
-# Besides a recipe's own module, this code decides what a build holds. Measured values are pinned by
-# checksums, so the file readers are not part of it.
-_SHARED_CODE = ("core/candidates.py", "core/dataset.py", "data/tables.py")
 
 
 @dataclass(frozen=True)
@@ -26,11 +23,16 @@ class Recipe:
         return getattr(import_module(f"tebench.data.{self.module}"), self.function)(name)
 
     def key(self) -> str:
-        """Changes with the recipe, so that no cached build outlives it."""
+        """Changes with the recipe, so that no cached build outlives it.
+
+        Source files are pinned by checksums, so the code that reads them is not part of it.
+        """
         package = Path(__file__).parents[1]
-        files = (f"data/{self.module}.py", *self.other_code, *_SHARED_CODE)
+        files = (f"data/{self.module}.py", *self.other_code, "core/candidates.py")
         code = [(package / file).read_text(encoding="utf-8") for file in files]
-        return digest(self.function, topohub.__version__, code)[:16]
+        return digest(
+            self.function, code, topohub.__version__, TRAIN_SHARE, VALIDATION_SHARE, FORMAT_VERSION
+        )[:16]
 
 
 _GENERATOR = ("data/synthetic.py",)

@@ -7,6 +7,7 @@ import numpy as np
 
 from tebench.core.dataset import Dataset
 from tebench.core.network import Network
+from tebench.data.loading import load_dataset
 from tebench.data.sources import Source, on_github
 from tebench.errors import InputError
 from tebench.formats import read_topology, read_traffic
@@ -74,14 +75,15 @@ def abilene(name: str) -> Dataset:
     return _from_archive(name, network, ABILENE_TRAFFIC, ABILENE_VALUES)
 
 
-def geant(name: str, least_capacity: float = 0.0) -> Dataset:
+def geant(name: str) -> Dataset:
     network = _named_links(GEANT_NODES, GEANT_LINKS, units_in_a_megabit=1e6)
-    network = replace(network, capacities=np.maximum(network.capacities, least_capacity))
     return _from_archive(name, network, GEANT_TRAFFIC, GEANT_VALUES)
 
 
 def geant_upgraded(name: str) -> Dataset:
-    return geant(name, least_capacity=2400.0)
+    original = load_dataset("geant")
+    network = replace(original.network, capacities=np.maximum(original.network.capacities, 2400.0))
+    return replace(original, name=name, network=network, paths=replace(original.paths, network=network))
 
 
 def meta_pod_a(name: str) -> Dataset:

@@ -14,6 +14,7 @@ from tebench.core.dataset import Dataset, check_served
 from tebench.core.network import Network
 from tebench.core.paths import Paths
 from tebench.core.series import checked_matrices, to_demands, to_matrices
+from tebench.data.folders import atomic_folder
 from tebench.errors import InputError
 
 FORMAT_VERSION = 1
@@ -48,6 +49,16 @@ def split_table(dataset: Dataset, split: str) -> pa.Table:
 def write_matrices(table: pa.Table, path: Path) -> None:
     rows = max(1, _VALUES_IN_A_ROW_GROUP // table.schema.field("matrix").type.list_size)
     pq.write_table(table, path, row_group_size=rows, compression="zstd", use_dictionary=False)
+
+
+def write_dataset(dataset: Dataset, folder: str | Path) -> None:
+    """Write a folder that `load_dataset` reads, in place of any dataset that is there."""
+    names = {NETWORK_FILE, PATHS_FILE, *(f"{split}.parquet" for split in SPLITS)}
+    is_dataset = Path(folder, NETWORK_FILE).exists()
+    with atomic_folder(Path(folder), lambda file: is_dataset and file.name in names) as scratch:
+        for split in SPLITS:
+            write_matrices(split_table(dataset, split), scratch / f"{split}.parquet")
+        write_network(dataset, scratch)
 
 
 def write_network(dataset: Dataset, folder: Path) -> None:

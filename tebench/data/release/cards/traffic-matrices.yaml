@@ -1,0 +1,91 @@
+# What the card says that cannot be computed from the data.
+header:
+  pretty_name: TEBench traffic matrices
+  license: other
+  task_categories: [time-series-forecasting]
+  tags: [networking, traffic-engineering, traffic-matrix, distribution-shift, tabular, timeseries]
+
+parts:
+  abilene:
+    kind: measured
+    origin: >-
+      The Abilene backbone, [measured by Yin Zhang](https://www.cs.utexas.edu/~yzhang/research/AbileneTM/)
+      and converted by [SNDlib](https://sndlib.put.poznan.pl). Capacities and OSPF weights are those in
+      [CFR-RL](https://github.com/yanghu-bit/CFR-RL); the capacities agree with SNDlib's.
+    terms: [sndlib, cfr-rl]
+    cite: [sndlib]
+  geant:
+    kind: measured
+    origin: >-
+      The GEANT backbone, measured by Uhlig, Quoitin, Lepropre and Balon and converted by
+      [SNDlib](https://sndlib.put.poznan.pl), which scaled it by a factor that it does not disclose. The
+      unit is therefore nominal, and the load is not physical. Capacities are those in
+      [FIGRET](https://github.com/FIGRET/figret). Every link weight is 1.
+    terms: [sndlib, figret]
+    cite: [uhlig, sndlib]
+  geant-upgraded:
+    kind: measured
+    origin: >-
+      The traffic of `geant`, measured by Uhlig, Quoitin, Lepropre and Balon and scaled by SNDlib, on a
+      network that never existed: TEBench raised its 155 Mbit/s links to 2,400, so that the bottleneck is
+      in the core and not at one node's access links.
+    terms: [sndlib, figret]
+    cite: [uhlig, sndlib]
+  meta-pod-a: &pod
+    kind: trace-derived
+    origin: >-
+      Traffic between the pods of a Meta data centre, as derived from a trace by the authors of
+      [FIGRET](https://github.com/FIGRET/figret), on their full mesh. Their files state no times and no
+      unit. The series is their six chunks in order, and the splits are TEBench's.
+    terms: [figret]
+    cite: [figret]
+  meta-pod-b: *pod
+  synthetic-b4:
+    kind: synthetic
+    origin: The links of B4, as given by [Teal](https://github.com/harvard-cns/teal).
+    terms: [teal]
+    cite: [teal]
+  synthetic-germany50:
+    kind: synthetic
+    origin: The links of SNDlib's germany50, from TopoHub. This is not SNDlib's measured germany50 traffic.
+    terms: [sndlib, topohub]
+    cite: [sndlib, topohub]
+  synthetic-uscarrier:
+    kind: synthetic
+    origin: >-
+      The links of the [Topology Zoo](http://www.topology-zoo.org)'s UsCarrier, as given by
+      [Teal](https://github.com/harvard-cns/teal).
+    terms: [teal]
+    cite: [teal]
+  demo:
+    kind: synthetic
+    origin: The links of SNDlib's nobel-us, from TopoHub. It drifts faster than the measured series.
+    terms: [sndlib, topohub]
+    cite: [sndlib, topohub]
+
+terms:
+  sndlib: >-
+    **SNDlib's data may be for academic use only.** Others pass it on under the ZIB Academic License, which
+    is limited to members of non-commercial academic institutions, requires citation and sets conditions
+    on passing copies on. Check SNDlib's terms before you use or share it.
+  cfr-rl: CFR-RL's repository is under the MIT licence.
+  figret: FIGRET's repository is under the MIT licence, which covers its authors' work and not data from others.
+  teal: Teal's repository is under the MIT licence, which covers its authors' work and not data from others.
+  topohub: TopoHub is under the MIT licence, which covers its author's work and not data from others.
+
+citations:
+  sndlib: >-
+    S. Orlowski, M. Pióro, A. Tomaszewski and R. Wessäly. SNDlib 1.0: Survivable Network Design Library.
+    Networks 55(3), 276–286, 2010.
+  uhlig: >-
+    S. Uhlig, B. Quoitin, J. Lepropre and S. Balon. Providing public intradomain traffic matrices to the
+    research community. ACM SIGCOMM Computer Communication Review 36(1), 83–86, 2006.
+  figret: >-
+    X. Liu, S. Zhao, Y. Cui and X. Wang. FIGRET: Fine-Grained Robustness-Enhanced Traffic Engineering.
+    ACM SIGCOMM 2024, 117–135.
+  teal: >-
+    Z. Xu, F. Y. Yan, R. Singh, J. T. Chiu, A. M. Rush and M. Yu. Teal: Learning-Accelerated Optimization of
+    WAN Traffic Engineering. ACM SIGCOMM 2023, 378–393.
+  topohub: >-
+    P. Jurkiewicz. TopoHub: A repository of reference Gabriel graph and real-world topologies for networking
+    research. SoftwareX 24, 101540, 2023.

@@ -1,0 +1,156 @@
+"""A repository's folder: a subfolder for each part, and a card that lists the configs of them all."""
+
+import json
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import pooch
+import yaml
+from filelock import FileLock
+
+from tebench.data.folders import atomic_folder
+from tebench.errors import InputError
+from tebench.storage import atomic_file, digest
+from tebench.version import __version__
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+FORMAT_VERSION = 1
+PART_FILE = "part.json"
+CARD_FILE = "README.md"
+CARDS = Path(__file__).with_name("cards")
+# The card's examples load from here until `publish` puts the repository's id in its place.
+LOCATION = "path/to/this/folder"
+_CARD_MARK = "<!-- Written by `tebench data build`. -->"
+
+
+@dataclass
+class Part:
+    """What one build adds to a repository of some `kind`, which names the card's template.
+
+    `configs` gives each config's file for each split, `files` each file's SHA-256, and `facts` what the
+    card says of the part.
+    """
+
+    kind: str
+    name: str
+    configs: dict[str, dict[str, str]] = field(default_factory=dict)
+    facts: dict[str, Any] = field(default_factory=dict)
+    files: dict[str, str] = field(default_factory=dict)
+    format_version: int = FORMAT_VERSION
+
+
+@contextmanager
+def new_part(out: str | Path, kind: str, name: str) -> Iterator[tuple[Part, Path]]:
+    """Yield a part to describe and a folder to fill. They join `out`, or replace a part of that name."""
+    out = Path(out)
+    if not re.fullmatch(r"[A-Za-z0-9][\w.-]{0,79}", name, re.ASCII):
+        raise InputError(f"{name!r} cannot name a config; use letters, digits, dots and hyphens")
+    card = out / CARD_FILE
+    if card.exists() and _CARD_MARK.encode() not in card.read_bytes():
+        raise InputError(f"{card} is not a card from `tebench data build`; choose another folder")
+    parts = {part.name: part for part in read_parts(out)}
+    if others := {part.kind for part in parts.values()} - {kind}:
+        raise InputError(f"{out} is a repository of {others.pop()}; build {kind} into another folder")
+    written = {PART_FILE, *parts[name].files} if name in parts else set()
+    part = Part(kind, name)
+    with atomic_folder(out / name, lambda file: file.name in written) as folder:
+        yield part, folder
+        taken = {config for other in parts.values() if other.name != name for config in other.configs}
+        if clash := taken & part.configs.keys():
+            raise InputError(f"{out} already has a config named {clash.pop()}; choose another folder")
+        part.files = {file.name: pooch.file_hash(str(file)) for file in sorted(folder.iterdir())}
+        (folder / PART_FILE).write_text(json.dumps(asdict(part), indent=1), encoding="utf-8")
+    with FileLock(out / ".lock"), atomic_file(card) as scratch:
+        scratch.write_text(render_card(read_parts(out)), encoding="utf-8")
+
+
+def read_parts(out: Path) -> list[Part]:
+    parts = []
+    for file in sorted(out.glob(f"[!.]*/{PART_FILE}"), key=lambda file: file.parent.name):
+        try:
+            part = Part(**json.loads(file.read_bytes()))
+            is_later = part.format_version > FORMAT_VERSION
+        except (ValueError, TypeError) as error:
+            raise InputError(f"{file} is damaged ({error}); delete its folder and build it again") from None
+        if is_later:
+            raise InputError(f"{file} has format version {part.format_version}, which needs a later TEBench")
+        if part.name != file.parent.name:
+            raise InputError(f"{file.parent} was built as {part.name}; give the folder that name again")
+        parts.append(part)
+    return parts
+
+
+def checked_files(out: Path) -> list[str]:
+    """The files of every part, relative to `out`, if they are as they were built. Others are left out."""
+    parts = read_parts(out)
+    if not parts or not (out / CARD_FILE).is_file():
+        raise InputError(f"{out} is not a folder from `tebench data build`")
+    files = []
+    for part in parts:
+        present = {file.name: file for file in (out / part.name).iterdir()}
+        for name, sha256 in part.files.items():
+            if name not in present or pooch.file_hash(str(present[name])) != sha256:
+                raise InputError(f"{out / part.name / name} is missing or has changed; build it again")
+        files += [f"{part.name}/{name}" for name in (*part.files, PART_FILE)]
+    return files
+
+
+def render_card(parts: list[Part]) -> str:
+    import jinja2
+
+    kind = parts[0].kind
+    texts = yaml.safe_load((CARDS / f"{kind}.yaml").read_bytes())
+    order = list(texts["parts"])
+    parts = sorted(parts, key=lambda part: order.index(part.name) if part.name in order else len(order))
+    configs: list[dict[str, Any]] = [
+        {
+            "config_name": config,
+            # `datasets` keys its cache on the card and not on the files, so the card must change with them.
+            "description": f"content {digest([part.files[file] for file in splits.values()])[:32]}",
+            "data_files": [{"split": split, "path": f"{part.name}/{file}"} for split, file in splits.items()],
+        }
+        for part in parts
+        for config, splits in part.configs.items()
+    ]
+    configs[0]["default"] = True
+    templates = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(CARDS),
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+    )
+    templates.filters |= {"number": _number, "text": _text}
+    body = templates.get_template(f"{kind}.md.j2").render(
+        parts=parts, texts=texts, location=LOCATION, version=__version__
+    )
+    header = yaml.safe_dump({**texts["header"], "configs": configs}, sort_keys=False)
+    return f"---\n{header}---\n{_CARD_MARK}\n\n{body}"
+
+
+@contextmanager
+def card_plot(path: Path) -> Iterator["Figure"]:
+    from matplotlib.figure import Figure
+
+    figure = Figure(figsize=(9, 3.6), layout="constrained")
+    yield figure
+    for axes in figure.axes:
+        axes.spines[["top", "right"]].set_visible(False)
+    figure.savefig(path, dpi=90, metadata={"Software": None})
+
+
+def _number(value: float | None) -> str:
+    if value is None:
+        return "-"
+    return f"{value:,.0f}" if isinstance(value, int) or abs(value) >= 100 else f"{value:.3g}"
+
+
+def _text(value: object) -> str:
+    """Users' text, with nothing left that Markdown or HTML would act on."""
+    return re.sub(r"[^\w /.-]|(?<=www)\.", lambda found: f"&#{ord(found[0])};", str(value))
