@@ -77,7 +77,7 @@ def _inspect(
         findings |= described
     files = [file for file in (contents.network_file if topology is None else None, paths_file) if file]
     findings["formats"] += dict.fromkeys(kind.name for kind in [*map(identify, files), *contents.traffic])
-    if paths_file and not network:
+    if paths_file and not network and (paths or not contents.traffic):
         raise InputError(f"{paths_file.name} lists paths, which need a network; give --topology")
     candidates = read_path_file(paths_file, network, hints) if paths_file and network else None
     if candidates is not None:

@@ -28,7 +28,7 @@ def read_npz_traffic(file: File, network: Network | None, hints: Hints) -> Traff
     timestamps, nodes, unit = (arrays.pop(name, None) for name in ("timestamps", "nodes", "unit"))
     if (version := arrays.pop("tebench_version", np.array(NPZ_VERSION)).tolist()) != NPZ_VERSION:
         raise InputError(f"it has format version {version}, which needs a later TEBench")
-    names = [name for name in ("matrices", "traffic", "demands") if name in arrays] or list(arrays)
+    names: list[str] = [name for name in ("matrices", "traffic", "demands") if name in arrays] or list(arrays)
     if len(names) != 1:
         raise InputError(f"it holds the arrays {names}; name the traffic 'matrices'")
     matrices = shaped(arrays[names[0]], network)

@@ -15,7 +15,12 @@ _SPLITS = re.compile(r"(?<![a-z])(?:(train(?:ing)?)|(val(?:id(?:ation)?)?)|(test
 
 def join(pieces: dict[str, Traffic]) -> Traffic:
     """Join files by their timestamps or, without any, by the numbers in their names, training first."""
-    names = sorted(pieces, key=_file_order)
+    starts = {
+        name: piece.timestamps.view(np.int64).item(0)
+        for name, piece in pieces.items()
+        if piece.timestamps is not None
+    }
+    names = sorted(pieces, key=starts.__getitem__ if len(starts) == len(pieces) > 1 else _file_order)
     first = pieces[names[0]]
     if len(names) == 1:
         return first
@@ -25,7 +30,9 @@ def join(pieces: dict[str, Traffic]) -> Traffic:
                 raise InputError(f"only one of {names[0]} and {name} gives its {field}")
         if first.nodes is None and pieces[name].matrices.shape[1] != first.matrices.shape[1]:
             raise InputError(f"{names[0]} and {name} have different numbers of nodes")
-        if first.timestamps is None and name_template(name) != name_template(names[0]):
+        nodes = pieces[name].nodes
+        strangers = nodes and first.nodes and nodes != first.nodes and set(nodes).isdisjoint(first.nodes)
+        if strangers or (first.timestamps is None and name_template(name) != name_template(names[0])):
             raise InputError(f"{names[0]} and {name} do not look like parts of one series; give one of them")
     ordered = [pieces[name] for name in names]
     node_lists = dict.fromkeys(piece.nodes for piece in ordered)

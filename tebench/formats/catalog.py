@@ -3,6 +3,7 @@
 import codecs
 import re
 from collections.abc import Callable
+from functools import cache
 from importlib import import_module
 from typing import Any, NamedTuple
 
@@ -23,8 +24,13 @@ class Format(NamedTuple):
         if place is None:
             held = " or ".join(kind for kind in ("network", "traffic", "paths") if getattr(self, kind))
             raise InputError(f"expected {content} here, but this file ({self.name}) holds {held}")
-        module, function = place.split(":")
-        return getattr(import_module(f"tebench.formats.{module}"), function)
+        return _load(place)
+
+
+@cache
+def _load(place: str) -> Callable[..., Any]:
+    module, function = place.split(":")
+    return getattr(import_module(f"tebench.formats.{module}"), function)
 
 
 NODE_LINK = Format("node-link JSON", "node_link:read_graph")
@@ -97,8 +103,10 @@ def identify(file: File) -> Format:
     return next((kind for pattern, kind in _BY_START if pattern.match(start)), CSV)
 
 
-def is_data(file: File) -> bool:
-    """Whether a file met in a folder is in one of the formats, and not a licence, a log or a program."""
+def recognize(file: File) -> Format | None:
+    """The format of a file met in a folder, or None for a licence, a log or a program."""
     if file.suffix in _BY_SUFFIX or file.suffix in _TABLE_SUFFIXES:
-        return True
-    return bool(_TEXT_SUFFIXES.fullmatch(file.suffix) and file.data.strip()) and identify(file) is not CSV
+        return identify(file)
+    if _TEXT_SUFFIXES.fullmatch(file.suffix) and file.data and not file.data.isspace():
+        return None if (kind := identify(file)) is CSV else kind
+    return None

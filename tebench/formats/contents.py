@@ -39,7 +39,7 @@ class Contents:
     @property
     def network_file(self) -> File | None:
         """The only network, or the one after which the traffic's files are named, as Teal's are."""
-        bases = {Path(name).name for files in self.traffic.values() for name in files}
+        bases = {Path(name).name for name in self.traffic.get(catalog.PICKLE, ())}
         named = [file for file in self.networks if any(base.startswith(f"{file.base}_") for base in bases)]
         found = named or self.networks
         return found[0] if len(found) == 1 else None
@@ -90,8 +90,7 @@ class Contents:
                 traffic = self.details.restore_traffic(traffic, network)
             return to_series(traffic, network, self.hints)
 
-    def add(self, file: File) -> None:
-        kind = identify(file)
+    def add(self, file: File, kind: Format) -> None:
         if kind in _SNDLIB and not sndlib.has_links(file):
             self.traffic.setdefault(kind, {})[file.name] = kind.reader("traffic")(file, None, self.hints)
         elif (content := _content(file, kind)) == "traffic":
@@ -117,10 +116,10 @@ def open_contents(source: Path, hints: Hints, topology: object = None) -> Conten
         if is_collection(source):
             _add_members(contents, Path(topology).name if isinstance(topology, str | os.PathLike) else None)
         else:
-            contents.add(File(str(source)))
+            contents.add(file := File(str(source)), identify(file))
         # An SNDlib instance has demands of its own.
-        if not contents.traffic and (file := contents.network_file) and (kind := identify(file)) in _SNDLIB:
-            contents.traffic = {kind: {file.name: file}}
+        if not contents.traffic and (own := contents.network_file) and (kind := identify(own)) in _SNDLIB:
+            contents.traffic = {kind: {own.name: own}}
     return contents
 
 
@@ -136,16 +135,16 @@ def open_traffic(source: Path, hints: Hints, topology: object = None) -> Content
 def _add_members(contents: Contents, topology: str | None) -> None:
     for file in progress(members(contents.source), "opening", unit="file"):
         with reading(file.name):
-            if file.base in (sidecar.NAME, OPTIMA_FILE) or not catalog.is_data(file):
+            if file.base in (sidecar.NAME, OPTIMA_FILE) or not (kind := catalog.recognize(file)):
                 contents.others[file.name] = file
             else:
-                contents.add(file)
+                contents.add(file, kind)
         file.release()
     if manifests := [file for file in contents.others.values() if file.base.endswith(harp.MANIFEST_SUFFIX)]:
         pickles = contents.traffic.pop(catalog.PICKLE, {}).values()
         files = [*contents.networks, *(file for file in pickles if isinstance(file, File))]
         network, traffic = harp.read_folder(manifests, files, contents.hints)
-        contents.networks, contents.paths = [network], []
+        contents.networks, contents.paths, contents.others = [network], [], {}
         contents.traffic |= {catalog.HARP: {manifests[0].name: traffic}} if traffic else {}
         return
     # Training code leaves models and logs beside its data.

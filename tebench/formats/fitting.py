@@ -95,7 +95,7 @@ def _in_time_order(matrices: Floats, timestamps: np.ndarray) -> tuple[Floats, np
     repeats = np.flatnonzero(timestamps[1:] == timestamps[:-1]) + 1
     if not repeats.size:
         return matrices, timestamps
-    differing = (matrices[repeats] != matrices[repeats - 1]).any(axis=(1, 2))
+    differing = np.asarray((matrices[repeats] != matrices[repeats - 1]).any(axis=(1, 2)))
     if differing.any():
         raise InputError(f"two different matrices have the timestamp {timestamps[repeats[differing][0]]}")
     notify(f"dropped {len(repeats)} of the matrices, which repeat another with the same timestamp")

@@ -1,8 +1,10 @@
 """A network as its file gives it: perhaps with parallel links, self-loops or missing capacities."""
 
-from collections import Counter
+import unicodedata
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from functools import cache
 from typing import Any
 
 from tebench.core.network import Network
@@ -76,7 +78,7 @@ class Graph:
 
 def build_graph(
     nodes: Iterable[tuple[Any, Any]],
-    links: Iterable[tuple[Any, Any, dict[str, Any]]],
+    links: Iterable[tuple[Any, Any, dict[Any, Any]]],
     directed: bool,
     unit: Unit | None = None,
 ) -> Graph:
@@ -85,44 +87,42 @@ def build_graph(
     Numbered nodes are put in order of number, since that is how matrices without names index them.
     """
     names = _names([(str(node), label) for node, label in nodes])
-    roles: dict[tuple[str, ...], tuple[str | None, str | None, Unit | None]] = {}
-    named, units = [], []
+    roles = cache(_attribute_roles)
+    named: list[Link] = []
+    stated: dict[Unit | None, list[Link]] = defaultdict(list)
     for source, target, attributes in links:
-        keys = tuple(attributes)
-        if keys not in roles:
-            roles[keys] = _attribute_roles(keys)
-        capacity_key, weight_key, link_unit = roles[keys]
+        capacity_key, weight_key, link_unit = roles(*attributes)
         try:
-            ends = names[str(source)], names[str(target)]
+            source, target = names[str(source)], names[str(target)]
         except KeyError as error:
             raise InputError(f"link {source} -> {target}: node {error} is not among the nodes") from None
-        capacity = attributes[capacity_key] if capacity_key else None
+        capacity = attributes.get(capacity_key)
         if capacity is not None and type(capacity) is not float:
-            capacity, own_unit = _quantity(capacity, f"link {ends[0]} -> {ends[1]}: capacity")
+            capacity, own_unit = _quantity(capacity, f"link {source} -> {target}: capacity")
             link_unit = own_unit or link_unit
-        named.append(
-            (*ends, {"capacity": capacity, "weight": attributes[weight_key] if weight_key else None})
-        )
-        units.append(link_unit or unit)
-    stated = {unit for unit, link in zip(units, named, strict=True) if link[2]["capacity"] is not None}
-    if len(stated) > 1:
-        if None in stated:
-            source, target, _ = next(
-                link for link, unit in zip(named, units, strict=True) if link[2]["capacity"] and not unit
-            )
-            raise InputError(f"link {source} -> {target}: its capacity has no unit, unlike the others")
-        stated = {Unit("bit/s")}
-        for link, link_unit in zip(named, units, strict=True):
-            if link_unit and link[2]["capacity"] is not None:
-                link[2]["capacity"] *= link_unit.per(Unit("bit/s"))
-    return Graph(list(names.values()), named, directed, stated.pop() if stated else unit, list(names))
+        named.append((source, target, {"capacity": capacity, "weight": attributes.get(weight_key)}))
+        if capacity is not None:
+            stated[link_unit or unit].append(named[-1])
+    return Graph(list(names.values()), named, directed, _common_unit(stated) or unit, list(names))
+
+
+def _common_unit(stated: dict[Unit | None, list[Link]]) -> Unit | None:
+    """Bring the capacities of links, grouped by their unit, to one unit."""
+    if len(stated) < 2:
+        return next(iter(stated), None)
+    for unit, links in stated.items():
+        for source, target, attributes in links:
+            if unit is None:
+                raise InputError(f"link {source} -> {target}: its capacity has no unit, unlike the others")
+            attributes["capacity"] *= unit.per(Unit("bit/s"))
+    return Unit("bit/s")
 
 
 def infer_directed(ends: Iterable[tuple[Any, Any]], hints: Hints) -> bool:
     """Whether a list of links that does not say so gives each direction a line of its own."""
     if hints.links:
         return hints.links == "directed"
-    listed = dict.fromkeys((source, target) for source, target in ends if source != target)
+    listed = dict.fromkeys(link for link in ends if link[0] != link[1])
     one_way = [(source, target) for source, target in listed if (target, source) not in listed]
     if 0 < len(one_way) < len(listed):
         raise InputError(
@@ -134,8 +134,29 @@ def infer_directed(ends: Iterable[tuple[Any, Any]], hints: Hints) -> bool:
     return not one_way
 
 
+def lists_both_ways(ends: list[tuple[str, str]]) -> bool:
+    """Whether an undirected file lists each link's reverse too. Summing those would double every capacity."""
+    listed = set(ends)
+    if found := bool(ends) and all(link[::-1] in listed for link in ends):
+        notify("every link is listed both ways, so each entry is read as one direction")
+    return found
+
+
 def is_number(name: str) -> bool:
     return name.isascii() and name.isdigit() and len(name) < 19
+
+
+def plain_name(name: object) -> str:
+    """Without spaces around it, and with accents composed, as most systems write them."""
+    return unicodedata.normalize("NFC", str(name).strip())
+
+
+def check_spellings(nodes: Iterable[str]) -> None:
+    """In a typed table, `Berlin` and `berlin` are more likely a slip than two nodes."""
+    spellings: dict[str, str] = {}
+    for node in nodes:
+        if (first := spellings.setdefault(node.casefold(), node)) != node:
+            raise InputError(f"{first!r} and {node!r} differ only in letter case; spell each node one way")
 
 
 def node_order(names: Iterable[str]) -> tuple[str, ...]:
@@ -152,8 +173,8 @@ def _names(nodes: list[tuple[str, Any]]) -> dict[str, str]:
     if all(is_number(node) for node, _ in nodes):
         nodes = sorted(nodes, key=lambda node: int(node[0]))
     elif not all(is_number(node.removeprefix("n")) for node, _ in nodes):
-        return {node: node for node, _ in nodes}
-    labels = {node: ("" if label is None else str(label).strip()) or node for node, label in nodes}
+        nodes = [(node, None) for node, _ in nodes]
+    labels = {node: (label is not None and plain_name(label)) or plain_name(node) for node, label in nodes}
     counts = Counter(labels.values())
     names = {node: f"{label}#{node}" if counts[label] > 1 else label for node, label in labels.items()}
     if renamed := [names[node] for node in names if names[node] != labels[node]]:
@@ -163,7 +184,7 @@ def _names(nodes: list[tuple[str, Any]]) -> dict[str, str]:
     return names
 
 
-def _attribute_roles(keys: tuple[str, ...]) -> tuple[str | None, str | None, Unit | None]:
+def _attribute_roles(*keys: str) -> tuple[str | None, str | None, Unit | None]:
     """The keys of the capacity and the weight, and the unit that the capacity's key states."""
     by_role = {heading(str(key)).role: key for key in sorted(keys, key=lambda key: str(key).lower())[::-1]}
     capacity = by_role.get("capacity") or by_role.get("bandwidth")

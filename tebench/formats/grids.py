@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 
 from tebench.core.arrays import Floats
 from tebench.core.network import Network
-from tebench.errors import InputError
+from tebench.errors import InputError, notify
 from tebench.formats.files import File
 from tebench.formats.hints import Hints
 from tebench.formats.tables.numbers import parse_numbers, to_numpy
@@ -26,6 +26,14 @@ def read_traffic(file: File, network: Network | None, hints: Hints) -> Traffic:
     grid = read_grid(file, hints)
     if file.suffix == ".hist":
         return Traffic(shaped(grid, network, flattened=True))
+    if (
+        len(grid) > 1
+        and grid[0, 0] in (0, 1)
+        and (np.diff(grid[0]) == 1).all()
+        and grid.shape[1] != len(grid)
+    ):
+        notify("the first line counts up, so it is read as a header")
+        grid = grid[1:]
     if grid.shape[1] == _X_COLUMNS:
         return Traffic(shaped(grid[:, ::5] * _X_MEGABITS, network, flattened=True), unit=Unit("Mbit/s"))
     if grid.shape[1] in (3, 4) and len(grid) != grid.shape[1]:

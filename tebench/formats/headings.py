@@ -37,6 +37,8 @@ _WORDS = {
     "ratio": "ratio split splitratio share fraction",
 }
 _ROLES = {word: role for role, words in _WORDS.items() for word in words.split()}
+# Without its punctuation, a pair such as `t->s` would read as a word.
+_PAIR = re.compile(r"[>→]|^[^\W_][\W_]+[^\W_]$")
 _TRAILING_UNIT = re.compile(
     rf"(.*?)(?:(?:^|[\s_(\[,-]+)(?:in[ _])?|(?-i:(?<=[a-z])(?=[KMGT])))({UNIT_PATTERN})[)\]]?", re.IGNORECASE
 )
@@ -54,6 +56,8 @@ def heading(name: str) -> Heading:
     text, unit = name.strip(), None
     if len(text) < 200 and (match := _TRAILING_UNIT.fullmatch(text)):
         text, unit = match[1], match[2]
+    if _PAIR.search(text):
+        return Heading(None, text, unit)
     word = re.sub(r"[\W_]", "", text.casefold())
     role = _ROLES.get(word) if word or not unit else "rate"
     if role is None and _ROLES.get(bare := re.sub(r"[(\[].*|[\W_]", "", text.casefold())) in ("time", "date"):

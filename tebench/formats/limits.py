@@ -21,7 +21,7 @@ def check_limit(count: int, limit: int, what: str) -> None:
 def check_series_size(steps: int, nodes: int) -> None:
     check_limit(nodes, MAX_NODES, "nodes")
     check_limit(steps, MAX_STEPS, "steps")
-    check_limit(steps * nodes**2, MAX_VALUES, f"values ({steps:,} matrices of {nodes:,} nodes)")
+    check_limit(steps * nodes**2, MAX_VALUES, "values (steps times nodes squared)")
 
 
 def check_nesting(depth: int) -> None:

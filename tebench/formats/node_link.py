@@ -5,9 +5,9 @@ import re
 from typing import Any
 
 from tebench.core.network import Network
-from tebench.errors import InputError, notify
+from tebench.errors import InputError
 from tebench.formats.files import File
-from tebench.formats.graph import Graph, build_graph, infer_directed
+from tebench.formats.graph import Graph, build_graph, infer_directed, lists_both_ways
 from tebench.formats.headings import heading
 from tebench.formats.hints import Hints
 from tebench.formats.markup import parse_json
@@ -65,17 +65,15 @@ def _from_document(document: Any, hints: Hints) -> Graph:
     entries = document.get("links", document.get("edges"))
     if not isinstance(entries, list) or not isinstance(document.get("nodes", []), list):
         raise InputError("node-link JSON needs a list of 'nodes' and a list of 'links' or 'edges'")
-    links = [_link(entry, number) for number, entry in enumerate(entries, 1)]
     nodes = [_node(entry, number) for number, entry in enumerate(document.get("nodes", []))]
-    if not nodes:
-        nodes = [(node, None) for node in dict.fromkeys(end for link in links for end in link[:2])]
-    ends = [link[:2] for link in links]
     directed = _flag(document, "directed")
+    ends = [] if directed and nodes else [_link(entry, number)[:2] for number, entry in enumerate(entries, 1)]
+    nodes = nodes or [(node, None) for node in dict.fromkeys(end for link in ends for end in link)]
     if directed is None:
         directed = infer_directed(ends, hints)
-    elif not directed and not _flag(document, "multigraph") and set(ends) == {end[::-1] for end in ends}:
-        notify("the graph is undirected but lists every link both ways, so each entry is one direction")
-        directed = True
+    elif not directed and not _flag(document, "multigraph"):
+        directed = lists_both_ways(ends)
+    links = (_link(entry, number) for number, entry in enumerate(entries, 1))
     about = document.get("graph")
     unit = (_lowered(about, "graph") if isinstance(about, dict) else {}).get("unit", document.get("unit"))
     return build_graph(nodes, links, directed, parse_unit(str(unit)) if unit else None)

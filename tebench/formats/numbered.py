@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+import numpy as np
+
 from tebench.core.network import Network
 from tebench.errors import InputError
 from tebench.formats.files import File
@@ -47,7 +49,7 @@ def read_capacity_matrix(file: File, hints: Hints) -> Graph:
     grid = read_grid(file, hints)
     if len(grid) != grid.shape[1]:
         raise InputError(f"a capacity matrix must be square, not {len(grid)} x {grid.shape[1]}")
-    links = ((*ends, {"capacity": float(grid[ends])}) for ends in zip(*grid.nonzero(), strict=True))
+    links = ((row, column, {"capacity": float(grid[row, column])}) for row, column in np.argwhere(grid))
     return build_graph(((node, None) for node in range(len(grid))), links, True)
 
 

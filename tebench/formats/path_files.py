@@ -69,6 +69,8 @@ def _from_numbers(walks: list[list[str]], network: Network) -> Paths:
     used = {node for walk in walks for node in walk}
     names = {str(position): node for position, node in enumerate(network.nodes)}
     # Numbers are positions, unless the network's own names are numbers that do not start at zero.
-    if used <= names.keys() and ("0" in used or not used <= set(network.nodes)):
-        walks = [[names[node] for node in walk] for walk in walks]
-    return Paths.from_nodes(network, walks)
+    if "0" not in network.nodes and used <= set(network.nodes):
+        return Paths.from_nodes(network, walks)
+    if unknown := used - names.keys():
+        raise InputError(f"node {min(unknown)[:20]!r} is not a node number below {network.node_count}")
+    return Paths.from_nodes(network, ([names[node] for node in walk] for walk in walks))

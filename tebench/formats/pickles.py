@@ -94,8 +94,6 @@ def read_array(file: File) -> NDArray[Any]:
 
 def read_traffic(file: File, network: Network | None, hints: Hints) -> Traffic:
     array = read_array(file)
-    if array.ndim == 2 and array.shape[1] == 1:
-        raise InputError(
-            "it holds one demand a pair, as HARP's do; give the whole folder, which lists the pairs"
-        )
+    if array.ndim == 2 and array.shape[1] in (1, 2) and len(array) > 2:
+        raise InputError("it has a row a pair, as HARP's pairs and demands do; give HARP's whole folder")
     return Traffic(shaped(array, network))

@@ -11,7 +11,7 @@ import numpy as np
 from tebench.core.network import Network
 from tebench.errors import InputError
 from tebench.formats.files import File
-from tebench.formats.graph import Graph, build_graph
+from tebench.formats.graph import Graph, build_graph, lists_both_ways
 from tebench.formats.hints import Hints
 from tebench.formats.markup import parse_xml
 from tebench.formats.traffic import Traffic, listed_matrix
@@ -21,14 +21,15 @@ _SECTIONS = {name: re.compile(rf"\n{name}\s*\(") for name in ("META", "NODES", "
 _SECTION_END = re.compile(r"\n[ \t]*\)")
 _COMMENT = re.compile(r"#.*")
 _LINK = re.compile(r"\S+\s*\(\s*(\S+)\s+([^\s)]+)\s*\)\s*(\S+).*")
-_HAS_LINKS = re.compile(rb"\nLINKS\s*\(\s*[^\s)]|<link[ >]")
+_NATIVE_LINKS, _XML_LINKS = re.compile(rb"\nLINKS\s*\(\s*([^\s)])?"), re.compile(rb"<link[ >]")
 _TIME = re.compile(r"(\d{4})(\d\d)(?:(\d\d)(?:-(\d\d)(\d\d))?)?")
 # A demand is `id ( source target ) routing_unit value max_path_length`.
 _DEMAND_WORDS = 6
 
 
 def has_links(file: File) -> bool:
-    return bool(_HAS_LINKS.search(file.data))
+    section = _NATIVE_LINKS.search(file.data)
+    return bool(section[1] if section else _XML_LINKS.search(file.data))
 
 
 def read_native_graph(file: File, hints: Hints) -> Graph:
@@ -72,7 +73,8 @@ def read_xml_traffic(file: File, network: Network | None, hints: Hints) -> Traff
 
 def _graph(nodes: Sequence[str], links: Sequence[Sequence[Any]], unit: str | None) -> Graph:
     attributed = ((source, target, {"capacity": capacity}) for source, target, capacity in links)
-    graph = build_graph(((node, None) for node in nodes), attributed, False, _unit(unit))
+    directed = lists_both_ways([(source, target) for source, target, _ in links])
+    graph = build_graph(((node, None) for node in nodes), attributed, directed, _unit(unit))
     for _, _, attributes in graph.links:
         # SNDlib's instances are planning problems: zero means that nothing is installed yet.
         attributes["capacity"] = attributes["capacity"] or None
@@ -84,7 +86,9 @@ def _traffic(
 ) -> Traffic:
     sources, targets, values = columns
     try:
-        ends = list(map(position.__getitem__, sources)), list(map(position.__getitem__, targets))
+        matrix = listed_matrix(
+            len(nodes), map(position.__getitem__, sources), map(position.__getitem__, targets), values
+        )
     except KeyError as error:
         raise InputError(f"a demand names node {error}, which is not among the nodes") from None
     timestamps = None
@@ -94,7 +98,7 @@ def _traffic(
             timestamps = np.array([stamp], dtype="datetime64[ms]")
         except ValueError:
             raise InputError(f"time {time[0]!r} is not a date") from None
-    return Traffic(listed_matrix(len(nodes), *ends, values), timestamps, nodes, _unit(meta.get("unit")))
+    return Traffic(matrix, timestamps, nodes, _unit(meta.get("unit")))
 
 
 def _section(text: str, name: str) -> str:

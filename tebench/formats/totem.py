@@ -15,7 +15,7 @@ from tebench.formats.units import parse_unit
 def read_traffic(file: File, network: Network | None, hints: Hints) -> Traffic:
     root = parse_xml(file.data)
     demands = [
-        (source.get("id", ""), target.get("id", ""), target.text)
+        (source.get("id", ""), target.get("id", ""), target.text or "")
         for source in root.iterfind("IntraTM/src")
         for target in source.iterfind("dst")
     ]

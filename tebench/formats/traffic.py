@@ -1,7 +1,7 @@
 """Traffic as one file gives it, and how such pieces become a series."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -48,7 +48,7 @@ def shaped(array: NDArray[Any], network: Network | None, flattened: bool = False
         check_series_size(steps, width)
         return np.asarray(array, dtype=np.float64)
     size = math.isqrt(width - 1) + 1
-    fits = size > 1 and width in (size**2, size * (size - 1))
+    fits = width > 2 and width in (size**2, size * (size - 1))
     if network and (size != network.node_count or not fits):
         cause = f"a row has {width} values, but {network.node_count} nodes need {network.node_count**2}"
         if width in (network.link_count, network.link_count / 2):
@@ -62,14 +62,14 @@ def shaped(array: NDArray[Any], network: Network | None, flattened: bool = False
     return to_matrices(array)
 
 
-def listed_matrix(size: int, sources: Sequence[int], targets: Sequence[int], values: Sequence[Any]) -> Floats:
+def listed_matrix(size: int, sources: Iterable[int], targets: Iterable[int], values: Sequence[Any]) -> Floats:
     """One (1, n, n) matrix from a list of demands. Demands between the same nodes add up."""
     check_series_size(1, size)
     try:
-        numbers = np.array(list(map(float, values)))
+        numbers = np.fromiter(map(float, values), np.float64, len(values))
     except (ValueError, TypeError) as error:
         raise InputError(f"a demand is not a number ({error})") from None
     if len(numbers) and not numbers.min() >= 0:
         raise InputError(f"demand number {(numbers >= 0).argmin() + 1} is negative or not a number")
-    cells = np.array(sources, dtype=np.int64) * size + np.array(targets, dtype=np.int64)
+    cells = np.fromiter(sources, np.int64, len(values)) * size + np.fromiter(targets, np.int64, len(values))
     return np.bincount(cells, numbers, size * size).astype(np.float64, copy=False).reshape(1, size, size)

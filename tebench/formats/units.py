@@ -8,6 +8,7 @@ from tebench.errors import InputError
 
 UNIT_PATTERN = r"[kmgt]?(?:(?:bits?|bytes?|octets?|b) ?(?:/ ?|[_ ]?per[_ ]?|_)s(?:ec(?:ond)?)?|bps|bits?)"
 _UNIT = re.compile(UNIT_PATTERN, re.IGNORECASE)
+_MULTIPLE = re.compile(r"^([1-9][0-9]{0,15}(?:\.[0-9]+)?)(?:/([1-9][0-9]{0,15}))? ?")
 _QUANTITY = re.compile(rf"(.*?[\d.]) ?({UNIT_PATTERN}|[kmgt])", re.IGNORECASE)
 
 
@@ -43,10 +44,12 @@ def split_quantity(text: str) -> tuple[str, Unit | None]:
 
 
 def settle_unit(stated: Unit | None, given: str | None, option: str) -> Unit | None:
-    """The unit of a file, from what it states and what the user gave."""
+    """The unit of a file, from what it states and what the user gave, which may be like "8/3 bit/s"."""
     if given is None:
         return stated
-    unit = parse_unit(given)
+    unit = parse_unit(_MULTIPLE.sub("", given))
+    if multiple := _MULTIPLE.match(given):
+        unit = Unit(unit.name, unit.factor * float(multiple[1]) / float(multiple[2] or 1))
     if stated not in (None, unit):
         raise InputError(f"the file states a unit other than {given}; leave out {option}")
     return unit

@@ -4,19 +4,20 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from tebench.core.arrays import Floats, Integers
 from tebench.core.network import Network
 from tebench.errors import InputError, notify
 from tebench.formats.files import File
-from tebench.formats.graph import node_order
+from tebench.formats.graph import check_spellings, node_order
 from tebench.formats.hints import Hints
 from tebench.formats.limits import check_series_size
 from tebench.formats.tables.pair_names import split_pairs
 from tebench.formats.tables.reading import open_table
 from tebench.formats.tables.steps import Steps, read_steps, time_columns
-from tebench.formats.tables.table import Labels, Table
+from tebench.formats.tables.table import Labels, Table, from_text
 from tebench.formats.traffic import LINK_LOADS, Traffic, shaped
 from tebench.formats.units import Unit
 
@@ -37,45 +38,59 @@ def read_traffic(file: File, network: Network | None, hints: Hints) -> Traffic:
         layout = _square(table) or _long(table, hints) or _wide(table, network)
         steps = read_steps(table, layout.times, hints)
         nodes = node_order(layout.sources.names + layout.targets.names)
-        check_series_size(steps.count, len(nodes))
+        if network is None:
+            check_spellings(nodes)
+        check_series_size(steps.total, len(nodes))
         position = {node: index for index, node in enumerate(nodes)}
         sources, targets = (
-            np.array([position[name] for name in end.names], dtype=np.int32)[end.codes]
+            np.array([position[name] for name in end.names], dtype=np.int32).take(end.codes)
             for end in (layout.sources, layout.targets)
         )
         values, unit = table.amounts(layout.columns)
         values = _checked(table, layout.columns, values, sources == targets, steps, hints)
         cells = steps.codes[:, None] * len(nodes) ** 2 + (sources * len(nodes) + targets)
-        flat = _gathered(table, cells, values, steps.count * len(nodes) ** 2, hints)
+        flat = _gathered(table, cells, values, steps.total * len(nodes) ** 2, hints)
+        if len(rows := np.bincount(steps.codes)) > 2 and rows[-1] < rows[:-1][rows[:-1] > 0].min():
+            notify("the last step has fewer rows than any other, so the file may be cut short")
         if table.headings[layout.columns[0]].role == "bytes" and not (unit or hints.traffic_unit):
             unit = _volume_unit(steps)
-    return Traffic(flat.reshape(steps.count, len(nodes), len(nodes)), steps.timestamps, nodes, unit)
+    return Traffic(flat.reshape(steps.total, len(nodes), len(nodes)), steps.timestamps, nodes, unit)
 
 
 def _square(table: Table) -> Layout | None:
+    """Rows are sources, unless the corner cell calls them targets. Times may come before the corner."""
+    if all(table.find(role) is not None for role in ("source", "target", "rate")):
+        return None
     for corner in range(min(3, len(table.names) - 2)):
-        headers = [entry.text for entry in table.headings[corner + 1 :]]
-        spelling = {name.casefold(): name for name in headers}
-        if str(table.columns[corner][0].as_py()).strip().lstrip("'").casefold() not in spelling:
-            continue
-        rows = table.labels(corner)
-        if len(spelling) == len(headers) and all(name.casefold() in spelling for name in rows.names):
-            if set(rows.names) != set(headers) and table.find("rate") is not None:
-                continue
-            # The rows keep their own spelling and give the order, since headers are often restyled.
-            own = {name.casefold(): name for name in rows.names}
-            ends = [
-                Labels(rows.codes[:, None], rows.names),
-                Labels(np.arange(len(headers)), [own.get(name.casefold(), name) for name in headers]),
-            ]
-            sources, targets = ends[::-1] if table.headings[corner].role == "target" else ends
-            if len(rows.names) < len(headers):
-                missing = next(name for name in headers if name.casefold() not in own)
-                raise InputError(
-                    f"column {missing!r} has no row of that name, so this is not a square matrix"
-                )
-            return Layout(list(range(corner + 1, len(table.names))), sources, targets, list(range(corner)))
-    return None
+        headers = {entry.text.casefold() for entry in table.headings[corner + 1 :]}
+        sample = {from_text(str(cell)).casefold() for cell in table.columns[corner][:50].to_pylist()}
+        if len(sample & headers) > 1 and 2 * len(sample & headers) >= len(sample):
+            break
+    else:
+        return None
+    rows = table.labels(corner)
+    spelling = {name.casefold(): name for name in rows.names}
+    columns = [
+        column
+        for column in range(corner + 1, len(table.names))
+        if table.headings[column].text.casefold() in spelling or not _is_remarks(table, column)
+    ]
+    names = [
+        spelling.get(text.casefold(), text) for text in (table.headings[column].text for column in columns)
+    ]
+    if strays := sorted(set(names) ^ set(rows.names)):
+        raise InputError(
+            f"a matrix needs the same names on its rows and columns, but {strays[0]!r} is on one"
+        )
+    ends = [Labels(rows.codes[:, None], rows.names), Labels(np.arange(len(names)), names)]
+    sources, targets = ends[::-1] if table.headings[corner].role == "target" else ends
+    return Layout(columns, sources, targets, list(range(corner)))
+
+
+def _is_remarks(table: Table, column: int) -> bool:
+    """Whether a column that names no nodes can be passed over, since it holds no numbers."""
+    cells = table.columns[column].cast(pa.string())
+    return not pc.any(pc.match_substring_regex(cells, r"^\s*[-+]?[\d.,]*\d[\d.,eE+\s-]*$")).as_py()
 
 
 def _long(table: Table, hints: Hints) -> Layout | None:
@@ -113,21 +128,24 @@ def _wide(table: Table, network: Network | None) -> Layout:
     columns = [
         column
         for column, entry in enumerate(table.headings)
-        if column not in times and entry.role not in ("time", "date", "step", "unit") and table.names[column]
+        if column not in times and entry.role not in ("time", "date", "step", "unit")
     ]
-    pairs = split_pairs([table.headings[column].text for column in columns], network)
-    if not times and (not table.names[0] or (pairs and pairs[0] is None)):
-        times = [0]
-        columns, pairs = (columns[1:], pairs[1:]) if table.names[0] else (columns, pairs)
-    ends = [pair for pair in pairs if pair]
+    pairs = dict(zip(columns, split_pairs([table.headings[c].text for c in columns], network), strict=True))
+    # A first column is the time whatever its name, or else the index that pandas writes.
+    if 0 in pairs and not pairs[0] and not (times and table.names[0]):
+        times = times or [0]
+        del pairs[0]
+    columns, ends = [column for column in pairs if pairs[column]], list(filter(None, pairs.values()))
     if not ends:
         raise InputError(
             "expected a header with time, source, destination and rate, or with a column a pair such as "
             f"'A->B'; {table.header_text()}"
         )
-    if None in pairs:
-        name = table.names[columns[pairs.index(None)]]
-        raise InputError(f"column {name[:40]!r} does not name one pair of nodes; write it as 'A->B'")
+    for column, pair in pairs.items():
+        if not pair and not _is_remarks(table, column):
+            raise InputError(
+                f"column {table.names[column][:40]!r} does not name one pair of nodes, as 'A->B' does"
+            )
     sources, targets = (Labels(np.arange(len(ends)), list(names)) for names in zip(*ends, strict=True))
     return Layout(columns, sources, targets, times)
 
@@ -157,7 +175,7 @@ def _checked(
     if values.min() >= 0 and values.max() < np.inf:
         return values
     blank = np.isnan(values)
-    measured = np.zeros(steps.count, dtype=bool)
+    measured = np.zeros(steps.total, dtype=bool)
     measured[steps.codes[~(blank | diagonal).all(axis=1)]] = True
     excused = diagonal | (blank if hints.blanks else blank & ~measured[steps.codes, None])
     bad = ~((values >= 0) & (values < np.inf))
@@ -165,7 +183,7 @@ def _checked(
         row, column = np.argwhere(bad & ~excused)[0]
         cause = f"the demand is {values[row, column]:g}; it must be finite and not negative"
         if blank[row, column]:
-            cause = "it is blank; if blanks mean no traffic, give --blanks zero"
+            cause = "it is blank or NaN; if such cells mean no traffic, give --blanks zero"
         raise InputError(f"{table.cell(row, columns[column])}: {cause}")
     if unmeasured := np.count_nonzero(~measured[np.unique(steps.codes)]):
         notify(f"{unmeasured} of the steps are wholly blank, and are read as empty matrices")
@@ -196,7 +214,7 @@ def _gathered(table: Table, cells: Integers, values: Floats, size: int, hints: H
 
 def _volume_unit(steps: Steps) -> Unit:
     """What one byte an interval comes to."""
-    if steps.timestamps is None or steps.count < 2:
+    if steps.timestamps is None or steps.total < 2:
         raise InputError("bytes make a rate only with two or more timestamps; give --traffic-unit")
     seconds = float(np.median(np.diff(steps.timestamps) / np.timedelta64(1, "s")))
     notify(f"read the bytes as each {seconds:g} s interval's volume; if they are a rate, give --traffic-unit")

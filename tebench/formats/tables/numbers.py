@@ -19,6 +19,7 @@ _SPELLINGS = {
     mark: rf"^[+-]?((\d+|[1-9]\d{{0,2}}([{groups}]\d{{3}})+)(\{mark}\d*)?|\{mark}\d+)([eE][+-]?\d+)?$"
     for mark, groups in _GROUPING.items()
 }
+_DOUBTS = {False: r"^[+-]?\d{1,3},\d{3}$", True: r"^[+-]?\d{1,3}[.,]\d{3}$"}
 _SAMPLE = 512
 
 
@@ -39,7 +40,7 @@ def parse_numbers(
         cells, factors, unit = _without_units(cells, place)
     mark = decimal or _decimal_mark(cells, dots_may_group)
     if mark is None:
-        row = pc.index(pc.match_substring_regex(cells, "[.,]"), True).as_py()
+        row = pc.index(pc.match_substring_regex(cells, _DOUBTS[dots_may_group]), True).as_py()
         raise InputError(
             f"{place(row)}: {cells[row].as_py()!r} could have a decimal mark or a thousands separator; "
             "give --decimal . or --decimal ,"
@@ -65,9 +66,7 @@ def to_numpy(numbers: pa.ChunkedArray) -> np.ndarray:
 def _plain(cells: pa.ChunkedArray, mark: str) -> Floats | None:
     """The values, if every cell is a number with no grouping."""
     if mark == ",":
-        if _has(cells, "."):
-            return None
-        cells = pc.replace_substring(cells, ",", ".")
+        cells = pa.chunked_array(map(_with_marks_swapped, cells.chunks), pa.string())
     try:
         # A cast that fails is slow, since it goes on to the end.
         pc.cast(cells[:_SAMPLE], pa.float64())
@@ -76,19 +75,22 @@ def _plain(cells: pa.ChunkedArray, mark: str) -> Floats | None:
         return None
 
 
+def _with_marks_swapped(chunk: pa.Array) -> pa.Array:
+    """Several times quicker than Arrow's own replacing."""
+    valid, offsets, text = chunk.buffers()
+    swapped = pa.py_buffer(text.to_pybytes().translate(bytes.maketrans(b".,", b",.")) if text else b"")
+    return pa.Array.from_buffers(chunk.type, len(chunk), [valid, offsets, swapped], offset=chunk.offset)
+
+
 def _decimal_mark(cells: pa.ChunkedArray, dots_may_group: bool) -> str | None:
     """The mark of the first cell that reads only one way, or None if the cells leave it open."""
-    for part in (cells[:_SAMPLE], cells[_SAMPLE:]):
-        if _has(part, ",") or _has(part, "."):
-            dot, comma = (pc.match_substring_regex(part, _SPELLINGS[mark]) for mark in ".,")
-            if (row := pc.index(pc.xor(dot, comma), True).as_py()) >= 0:
-                return "." if dot[row].as_py() else ","
-    in_doubt = pc.match_substring_regex(cells, r"\d[.,]\d{3}" if dots_may_group else r"\d,\d{3}")
+    for part in (cells[:_SAMPLE], cells):
+        marked = part.filter(pc.match_substring_regex(part, "[.,]"))
+        dot, comma = (pc.match_substring_regex(marked, _SPELLINGS[mark]) for mark in ".,")
+        if (row := pc.index(pc.xor(dot, comma), True).as_py()) >= 0:
+            return "." if dot[row].as_py() else ","
+    in_doubt = pc.match_substring_regex(marked, _DOUBTS[dots_may_group])
     return None if pc.any(in_doubt).as_py() else "."
-
-
-def _has(cells: pa.ChunkedArray, mark: str) -> bool:
-    return bool(pc.any(pc.match_substring(cells, mark)).as_py())
 
 
 def _without_units(cells: pa.ChunkedArray, place: Place) -> tuple[pa.ChunkedArray, Floats, Unit | None]:

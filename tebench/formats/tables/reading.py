@@ -95,7 +95,7 @@ def _read_delimited(file: File) -> Table:
     if header.delimiter == " ":
         data = re.sub(rb"(?m)^ +| +(?= |\r?$)", b"", data)
         header = _find_header(data)
-    quoted = b'"' in data
+    quoted = data.find(b'"', header.end) >= 0
     if quoted and data.count(b'"', header.end) % 2:
         raise InputError("a quotation mark is never closed")
     if header.end == len(data):

@@ -39,11 +39,11 @@ def read_ratios(file: File, network: Network, hints: Hints) -> tuple[Paths, Inte
         if (bad := ~((values >= 0) & (values < np.inf))).any():
             raise InputError(f"{table.cell(int(bad.argmax()), column)}: a ratio must be a number from 0 to 1")
         rows, steps = None, np.zeros(len(table), dtype=np.int64)
-        if (column := table.find("step", "time", "date")) is not None:
-            labels = table.labels(column)
+        if (numbered := table.find("step", "time", "date")) is not None:
+            labels = table.labels(numbered)
             for code, name in enumerate(labels.names):
                 if not re.fullmatch(r"[0-9]{1,15}(\.0*)?", name):
-                    where = table.cell(labels.first_row(code), column)
+                    where = table.cell(labels.first_row(code), numbered)
                     raise InputError(f"{where}: {name[:40]!r} is not the number of a matrix, counted from 0")
             rows, order = np.unique([int(float(name)) for name in labels.names], return_inverse=True)
             steps = order[labels.codes]

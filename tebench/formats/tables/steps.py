@@ -14,10 +14,10 @@ from tebench.formats.tables.times import has_date, parse_times
 
 
 class Steps(NamedTuple):
-    """Row `r` belongs to step `codes[r]`, one of `count` in order of time."""
+    """Row `r` belongs to step `codes[r]`, one of `total` in order of time."""
 
     codes: Integers
-    count: int
+    total: int
     timestamps: NDArray[np.datetime64] | None = None
 
 
@@ -53,7 +53,7 @@ def read_steps(table: Table, columns: list[int], hints: Hints) -> Steps:
         notify("the rows were not in time order, and are sorted")
     distinct, steps = np.unique(times, return_inverse=True)
     if distinct.dtype.kind == "M":
-        return Steps(steps[labels.codes], len(distinct), distinct)
+        return Steps(steps.take(labels.codes), len(distinct), distinct)
     # With no timestamps to show a gap, each step number that is skipped becomes an empty matrix.
     intervals = np.diff(distinct)
     usual = np.quantile(intervals, 0.5, method="lower") if len(intervals) else 1.0

@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 
 from tebench.core.arrays import Floats, Integers
 from tebench.errors import InputError
+from tebench.formats.graph import plain_name
 from tebench.formats.headings import Heading, heading
 from tebench.formats.tables.numbers import parse_numbers, to_numpy
 from tebench.formats.units import Unit, parse_unit, stated_unit
@@ -25,8 +26,8 @@ def as_text(cell: str) -> str:
 
 
 def from_text(cell: str) -> str:
-    cell = cell.strip()
-    return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell
+    cell = plain_name(cell)
+    return cell[1:] if cell[:1] == "'" and _FORMULA.match(cell) else cell
 
 
 class Labels(NamedTuple):
@@ -86,9 +87,7 @@ class Table:
         ).to_numpy()
         # Spellings that differ only in spaces merge, and those that no row uses go.
         spelled.append("")
-        used = np.zeros(len(spelled), dtype=bool)
-        used[codes] = True
-        names = list(dict.fromkeys(spelled[code] for code in np.flatnonzero(used).tolist()))
+        names = list(dict.fromkeys(spelled[code] for code in np.flatnonzero(np.bincount(codes)).tolist()))
         if names != spelled[:-1]:
             position = {name: index for index, name in enumerate(names)}
             codes = np.array([position.get(name, 0) for name in spelled], dtype=np.int32)[codes]

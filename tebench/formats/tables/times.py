@@ -19,6 +19,7 @@ _COMPACT = re.compile(
     r"((?:19|20)\d\d)(0[1-9]|1[0-2])([0-2]\d|3[01])(?:[-_T ]?(\d\d)(\d\d)?(\d\d)?Z?)?", re.ASCII
 )
 _DASHED_CLOCK = re.compile(r"^[-_T ](\d\d?)[-.](\d\d)(?:[-.](\d\d))?$")
+_ZONE_NAME = re.compile(r"(?:GMT|UTC)(?=[-+])")
 _NUMBER = re.compile(r"(?:(?i:t|tm|step|slot|row)[ _]?)?(\d{1,19}(?:[.,]\d*)?)", re.ASCII)
 # Seconds since 1970 pass this in 1973, and no series has this many steps.
 _FIRST_EPOCH = 1e8
@@ -111,7 +112,8 @@ def _timestamps(spelled: list[str], texts: list[str], place: Callable[[int], str
     import pandas as pd
 
     stamps = np.full(len(spelled), "NaT", dtype="datetime64[ms]")
-    left = np.array(spelled, dtype=object)
+    # The lenient parser would take GMT+2 in the POSIX sense, for two hours behind.
+    left = np.array([_ZONE_NAME.sub("", text) for text in spelled], dtype=object)
     # From the quickest to the most lenient. Inferring a format pays only on many times.
     for style in ("ISO8601", *[None] * (len(spelled) > 1000), "mixed"):
         if (missing := np.isnat(stamps)).any():
