@@ -5,10 +5,16 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path, PurePosixPath
 
-from huggingface_hub import CommitOperationAdd, CommitOperationDelete, HfApi, errors, get_token
+from huggingface_hub import (
+    CommitOperation,
+    CommitOperationAdd,
+    CommitOperationDelete,
+    HfApi,
+    errors,
+    get_token,
+)
 
 from tebench.data.release.repository import CARD_FILE, LOCATION, PART_FILE, checked_files
-from tebench.data.tables import NETWORK_FILE
 from tebench.errors import InputError, TEBenchError
 
 
@@ -46,7 +52,7 @@ def publish(folder: str | Path, repo_id: str, tag: str | None = None, public: bo
             raise InputError(f"{repo_id} holds something else, whose card would be lost; choose another id")
         stale = sorted({str(file) for file in there if file.parent in parts} - set(files))
         card = (folder / CARD_FILE).read_text(encoding="utf-8").replace(LOCATION, repo_id)
-        operations = [
+        operations: list[CommitOperation] = [
             *map(CommitOperationDelete, stale),
             *(CommitOperationAdd(file, folder / file) for file in files),
             CommitOperationAdd(CARD_FILE, card.encode()),
@@ -58,16 +64,17 @@ def publish(folder: str | Path, repo_id: str, tag: str | None = None, public: bo
     return tag
 
 
-def download_dataset(repository: str, config: str, revision: str) -> Path:
-    """The folder of one series, in the Hub's own cache."""
+def download_part(repository: str, part: str, revision: str) -> Path:
+    """The folder of one part in the Hub's own cache, without the files that TEBench does not read."""
     with _hub_errors(repository):
         snapshot = HfApi().snapshot_download(
-            repository, repo_type="dataset", revision=revision, allow_patterns=f"{config}/*.parquet"
+            repository,
+            repo_type="dataset",
+            revision=revision,
+            allow_patterns=f"{part}/*",
+            ignore_patterns=["*.png", "*/windows-*"],
         )
-    folder = Path(str(snapshot), config)
-    if not (folder / NETWORK_FILE).exists():
-        raise InputError(f"{repository} has no series named {config} at revision {revision}")
-    return folder
+    return Path(str(snapshot), part)
 
 
 @contextmanager

@@ -5,6 +5,7 @@ from functools import partial
 
 import numpy as np
 
+from tebench.core.candidates import shortest_paths
 from tebench.core.dataset import Dataset
 from tebench.core.network import Network
 from tebench.data.loading import load_dataset
@@ -83,7 +84,7 @@ def geant(name: str) -> Dataset:
 def geant_upgraded(name: str) -> Dataset:
     original = load_dataset("geant")
     network = replace(original.network, capacities=np.maximum(original.network.capacities, 2400.0))
-    return replace(original, name=name, network=network, paths=replace(original.paths, network=network))
+    return replace(original, name=name, network=network, paths=shortest_paths(network))
 
 
 def meta_pod_a(name: str) -> Dataset:

@@ -83,7 +83,7 @@ def generate_dataset(
 def _series_around(
     mean: Floats, network: Network, steps: int, load: float | None, seed: int, interval: float, drift: float
 ) -> Series:
-    minutes = np.arange(steps) * float(interval)
+    minutes = np.arange(steps, dtype=np.float64) * interval
     matrices = np.empty((steps, network.node_count, network.node_count))
     factors = _log_factors(network.node_count, minutes, interval, drift, seed)
     for step, factor in enumerate(progress(factors, "generating", steps)):
@@ -126,7 +126,7 @@ def _forced_loads(paths: Paths, demands: Floats) -> Floats:
     crossings.sum_duplicates()
     pairs = np.repeat(np.arange(len(demands)), np.diff(crossings.indptr))
     forced = crossings.data == paths.counts[pairs]
-    return np.bincount(crossings.indices[forced], demands[pairs[forced]], shape[1])
+    return np.bincount(crossings.indices[forced], demands[pairs[forced]], shape[1]).astype(np.float64)
 
 
 def _gravity(network: Network, seed: int) -> Floats:

@@ -128,13 +128,15 @@ def _read_dataset(folder: Path) -> Dataset:
         checked_matrices(to_matrices(demands), network.nodes)
     check_served(paths, demands)
     index = pa.concat_tables(file.read(["step", "timestamp"]) for file in files)
-    times = index["timestamp"].combine_chunks()
+    rows, times = _numbers(index["step"].combine_chunks()), index["timestamp"].combine_chunks()
+    if (np.diff(rows) <= 0).any():
+        raise InputError("its rows are not in time order")
     return Dataset(
         name=about["name"],
         network=network,
         paths=paths,
         demands=demands,
-        rows=_numbers(index["step"].combine_chunks()),
+        rows=rows,
         timestamps=None
         if times.null_count
         else _numbers(times.view(pa.int64())).view(f"M8[{times.type.unit}]"),

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 FORMAT_VERSION = 1
+KINDS = ("traffic-matrices", "packet-windows")
 PART_FILE = "part.json"
 CARD_FILE = "README.md"
 CARDS = Path(__file__).with_name("cards")
@@ -47,10 +48,12 @@ class Part:
 
 @contextmanager
 def new_part(out: str | Path, kind: str, name: str) -> Iterator[tuple[Part, Path]]:
-    """Yield a part to describe and a folder to fill. They join `out`, or replace a part of that name."""
+    """Yield a part to describe and a folder to fill. They join `out`, or replace a part of that name.
+
+    The part's name is `name` with hyphens for the characters that a config's name cannot have.
+    """
     out = Path(out)
-    if not re.fullmatch(r"[A-Za-z0-9][\w.-]{0,79}", name, re.ASCII):
-        raise InputError(f"{name!r} cannot name a config; use letters, digits, dots and hyphens")
+    name = re.sub(r"[^\w.-]+", "-", name, flags=re.ASCII).strip("-._")[:80] or "unnamed"
     card = out / CARD_FILE
     if card.exists() and _CARD_MARK.encode() not in card.read_bytes():
         raise InputError(f"{card} is not a card from `tebench data build`; choose another folder")
@@ -72,18 +75,26 @@ def new_part(out: str | Path, kind: str, name: str) -> Iterator[tuple[Part, Path
 
 def read_parts(out: Path) -> list[Part]:
     parts = []
-    for file in sorted(out.glob(f"[!.]*/{PART_FILE}"), key=lambda file: file.parent.name):
-        try:
-            part = Part(**json.loads(file.read_bytes()))
-            is_later = part.format_version > FORMAT_VERSION
-        except (ValueError, TypeError) as error:
-            raise InputError(f"{file} is damaged ({error}); delete its folder and build it again") from None
-        if is_later:
-            raise InputError(f"{file} has format version {part.format_version}, which needs a later TEBench")
-        if part.name != file.parent.name:
-            raise InputError(f"{file.parent} was built as {part.name}; give the folder that name again")
-        parts.append(part)
+    for folder in sorted(file.parent for file in out.glob(f"[!.]*/{PART_FILE}")):
+        parts.append(read_part(folder))
+        if parts[-1].name != folder.name:
+            raise InputError(f"{folder} was built as {parts[-1].name}; give the folder that name again")
     return parts
+
+
+def read_part(folder: Path) -> Part:
+    file = folder / PART_FILE
+    try:
+        fields = json.loads(file.read_bytes())
+        if fields["format_version"] <= FORMAT_VERSION:
+            return Part(**fields)
+    except (ValueError, TypeError, KeyError) as error:
+        raise InputError(f"{file} is damaged ({error}); delete its folder and build it again") from None
+    raise InputError(f"{file} has format version {fields['format_version']}, which needs a later TEBench")
+
+
+def card_texts(kind: str) -> dict[str, Any]:
+    return yaml.safe_load((CARDS / f"{kind}.yaml").read_bytes())
 
 
 def checked_files(out: Path) -> list[str]:
@@ -105,7 +116,7 @@ def render_card(parts: list[Part]) -> str:
     import jinja2
 
     kind = parts[0].kind
-    texts = yaml.safe_load((CARDS / f"{kind}.yaml").read_bytes())
+    texts = card_texts(kind)
     order = list(texts["parts"])
     parts = sorted(parts, key=lambda part: order.index(part.name) if part.name in order else len(order))
     configs: list[dict[str, Any]] = [

@@ -29,20 +29,20 @@ KIND = "traffic-matrices"
 def add_series(out: str | Path, source: str | Path | Dataset) -> Part:
     """Add the configs NAME, NAME-network and NAME-paths, for a `Dataset` or anything `load_dataset` takes."""
     dataset = source if isinstance(source, Dataset) else load_dataset(source)
-    name, changes = dataset.name, step_changes(dataset.demands, dataset.rows, dataset.timestamps)
+    changes = step_changes(dataset.demands, dataset.rows, dataset.timestamps)
     spans = tables.split_ranges(dataset)
-    with new_part(out, KIND, name) as (part, folder):
+    with new_part(out, KIND, dataset.name) as (part, folder):
         for split, steps in spans.items():
             table = tables.split_table(dataset, split)
             table = _with_scores(table, dataset.network, dataset.demands[steps], changes[steps])
             tables.write_matrices(table, folder / f"{split}.parquet")
         tables.write_network(dataset, folder)
-        _plot(dataset, changes, folder / "series.png")
+        _plot(part.name, dataset, changes, folder / "series.png")
         sizes = {split: int(steps.stop - steps.start) for split, steps in spans.items()}
         part.configs = {
-            name: {split: f"{split}.parquet" for split, size in sizes.items() if size},
-            f"{name}-network": {"train": tables.NETWORK_FILE},
-            f"{name}-paths": {"train": tables.PATHS_FILE},
+            part.name: {split: f"{split}.parquet" for split, size in sizes.items() if size},
+            f"{part.name}-network": {"train": tables.NETWORK_FILE},
+            f"{part.name}-paths": {"train": tables.PATHS_FILE},
         }
         part.facts = dataset_statistics(dataset) | {
             # Only a recipe vouches for an origin; a folder can carry any name.
@@ -110,7 +110,7 @@ def _with_scores(table: pa.Table, network: Network, demands: Floats, changes: Fl
     )
 
 
-def _plot(dataset: Dataset, changes: Floats, path: Path) -> None:
+def _plot(name: str, dataset: Dataset, changes: Floats, path: Path) -> None:
     from matplotlib.dates import ConciseDateFormatter
 
     times = dataset.rows if dataset.timestamps is None else dataset.timestamps
@@ -124,7 +124,7 @@ def _plot(dataset: Dataset, changes: Floats, path: Path) -> None:
             for start in (dataset.train_end, dataset.test_start):
                 axes.axvline(times[start], color="grey", linestyle="--", linewidth=0.8)
         kind = " (synthetic)" if dataset.synthetic else ""
-        traffic.set_title(f"{dataset.name}{kind}: train, validation and test", loc="left", fontsize=10)
+        traffic.set_title(f"{name}{kind}: train, validation and test", loc="left", fontsize=10)
         if dataset.timestamps is None:
             change.set_xlabel("step")
         else:

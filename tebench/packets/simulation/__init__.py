@@ -1,0 +1,1 @@
+"""Packet traces from ns-3."""

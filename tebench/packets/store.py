@@ -1,0 +1,62 @@
+"""Runs on disk: `NAME_packets.parquet`, with `NAME_messages.parquet` beside it."""
+
+import json
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from tebench.errors import InputError
+from tebench.packets.run import Run
+from tebench.storage import atomic_file
+
+FORMAT = 1
+PACKETS_SUFFIX = "_packets.parquet"
+MESSAGES_SUFFIX = "_messages.parquet"
+_NOTE = b"tebench"
+
+
+def save_run(run: Run, folder: str | Path) -> Path:
+    """Write both tables, and return the path of the packets."""
+    note = {_NOTE: json.dumps({"format": FORMAT, "origin": dict(run.origin)})}
+    # The packets come last, so a run whose packets exist is whole.
+    for table, suffix in ((run.messages, MESSAGES_SUFFIX), (run.packets, PACKETS_SUFFIX)):
+        path = Path(folder) / f"{run.name}{suffix}"
+        times = [name for name in table.column_names if name.endswith("_ns")]
+        with atomic_file(path) as scratch:
+            pq.write_table(
+                table.replace_schema_metadata(note),
+                scratch,
+                compression="zstd",
+                compression_level=9,
+                use_dictionary=[name for name in table.column_names if name not in [*times, "tcp_seq"]],
+                column_encoding=dict.fromkeys(times, "DELTA_BINARY_PACKED"),
+            )
+    return path
+
+
+def _open_table(path: Path) -> pa.Table:
+    try:
+        return pq.ParquetFile(path).read().combine_chunks()
+    except pa.ArrowException as error:
+        raise InputError(f"{path}: not a whole Parquet file ({error})") from None
+
+
+def is_saved_run(path: Path) -> bool:
+    try:
+        return _NOTE in (pq.read_schema(path).metadata or {})
+    except (pa.ArrowException, OSError):
+        return False
+
+
+def open_run(path: Path) -> Run:
+    """Read what `save_run` wrote."""
+    packets = _open_table(path)
+    messages = _open_table(path.with_name(path.name.removesuffix(PACKETS_SUFFIX) + MESSAGES_SUFFIX))
+    note = json.loads(packets.schema.metadata[_NOTE])
+    if note["format"] > FORMAT:
+        raise InputError(
+            f"{path} was written by a later TEBench (format {note['format']}); upgrade to read it"
+        )
+    name = path.name.removesuffix(PACKETS_SUFFIX)
+    return Run(name, packets.replace_schema_metadata(), messages.replace_schema_metadata(), note["origin"])
