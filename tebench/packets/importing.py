@@ -42,7 +42,7 @@ _LONGEST_DELAY_NS = 600 * 10**9
 def read_runs(path: str | Path, decimal: str | None = None) -> list[Run]:
     """The runs in a CSV or Parquet file, or in a folder or archive of them, in natural order of name.
 
-    A file is one run, unless it has a `run` column. The messages of `NAME_packets.*` are in `NAME_messages.*`.
+    A file is one run, unless it has a `run` column. `NAME_packets.*` has its messages in `NAME_messages.*`.
     """
     path = Path(path)
     if is_collection(path):

@@ -4,12 +4,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from tebench.data.locating import HUB_ID, locate
 from tebench.errors import InputError, notify
 from tebench.packets.run import Run
 from tebench.packets.simulation.runner import simulate
 from tebench.packets.simulation.scenario import SCENARIOS
-from tebench.packets.store import PACKETS_SUFFIX, open_run, save_run
-from tebench.plugins import split_options, unknown_name
+from tebench.packets.store import PACKETS_SUFFIX, open_run, open_splits, save_run, split_file
+from tebench.plugins import unknown_name
 from tebench.storage import digest
 
 SPLITS = ("train", "validation", "test")
@@ -20,6 +21,7 @@ SAMPLES = {
 }
 PACKET_SETS = (*SCENARIOS, *SAMPLES)
 RELEASE_RUNS = 10
+_MARKER_FILE = split_file("packets", "train")
 _SAMPLE_FOLDER = Path(__file__).with_name("sample")
 
 
@@ -35,9 +37,7 @@ class PacketSet:
         Fewer than three runs are each cut in time at those shares, into runs of their own.
         """
         if len(runs) < len(SPLITS):
-            notify(
-                f"{name} has fewer than three runs, so each is cut in time: 70% train, 10% validation, 20% test"
-            )
+            notify(f"{name} has fewer than three runs, so each is cut in time at 70% and 80%")
             pieces = zip(*map(_cut_in_time, runs), strict=True)
             return cls(name, dict(zip(SPLITS, pieces, strict=True)))
         test_start = len(runs) - max(1, len(runs) // 5)
@@ -55,24 +55,43 @@ class PacketSet:
 
 
 def load_runs(source: str | Path) -> list[Run]:
-    """The runs of one of `PACKET_SETS`, of a scenario with changes, or of a file or folder."""
-    name = split_options(str(source))[0] if isinstance(source, str) and not Path(source).exists() else None
+    """The runs of one of `PACKET_SETS`, of a scenario with changes, or of a file or folder of packets."""
     if source in SAMPLES:
         return list(map(open_run, sorted(_SAMPLE_FOLDER.glob(f"{source}-?{PACKETS_SUFFIX}"))))
-    if source in SCENARIOS or name in SCENARIOS:
+    if _is_scenario(source):
         return simulate(str(source), range(RELEASE_RUNS))
-    if Path(source).exists():
+    if _is_released(source):
+        return load_packets(source).runs
+    path = Path(source).expanduser()
+    if str(source) and path.exists():
         from tebench.packets.importing import read_runs
 
-        return read_runs(source)
-    if Path(source).suffix or len(Path(source).parts) > 1:
+        return read_runs(path)
+    if path.suffix or len(path.parts) > 1:
         raise InputError(f"{source}: no such file or folder")
     raise unknown_name(str(source), list(PACKET_SETS), "packet set", "a file or folder of packets")
 
 
 def load_packets(source: str | Path | PacketSet) -> PacketSet:
-    """Like `load_runs`, with the runs split."""
-    return source if isinstance(source, PacketSet) else PacketSet.of(Path(source).name, load_runs(source))
+    """The runs of `load_runs`, split. A built folder or `owner/repository/pretrain@v1` keeps its splits."""
+    if isinstance(source, PacketSet):
+        return source
+    if _is_scenario(source) or source in SAMPLES:
+        return PacketSet.of(str(source), load_runs(source))
+    if _is_released(source):
+        folder = locate(source, _MARKER_FILE, "packet set", [])
+        return PacketSet(folder.resolve().name, open_splits(folder))
+    return PacketSet.of(Path(source).resolve().name.partition(".")[0] or "packets", load_runs(source))
+
+
+def _is_scenario(source: str | Path) -> bool:
+    return isinstance(source, str) and source.partition("(")[0].strip() in SCENARIOS
+
+
+def _is_released(source: str | Path) -> bool:
+    if isinstance(source, str) and HUB_ID.fullmatch(source):
+        return True
+    return any(any(Path(source).expanduser().glob(pattern + _MARKER_FILE)) for pattern in ("", "*/"))
 
 
 def rebuild_sample() -> None:

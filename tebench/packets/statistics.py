@@ -12,7 +12,7 @@ _QUANTILES = {"min": 0, "p10": 0.1, "p50": 0.5, "p90": 0.9, "p99": 0.99, "max": 
 
 
 def run_statistics(run: Run) -> dict[str, Any]:
-    """Counts, rates and quantiles, ready for JSON. Throughput spans the first sending to the last reception."""
+    """Counts, rates and quantiles, as JSON values. Throughput spans first sending to last reception."""
     delivered = np.isfinite(run.delay)
     finished = np.isfinite(run.completion_time)
     span_ns = run.column("recv_ns").max() - run.column("send_ns")[0] if delivered.any() else 0

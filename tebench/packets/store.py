@@ -1,13 +1,14 @@
-"""Runs on disk: `NAME_packets.parquet`, with `NAME_messages.parquet` beside it."""
+"""Runs on disk: singly, as `NAME_packets.parquet` and `NAME_messages.parquet`, or a file a split."""
 
 import json
+from dataclasses import replace
 from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from tebench.errors import InputError
-from tebench.packets.run import Run
+from tebench.packets.run import Run, runs_of
 from tebench.storage import atomic_file
 
 FORMAT = 1
@@ -33,6 +34,28 @@ def save_run(run: Run, folder: str | Path) -> Path:
                 column_encoding=dict.fromkeys(times, "DELTA_BINARY_PACKED"),
             )
     return path
+
+
+def split_file(rows: str, split: str) -> str:
+    """Where a released set keeps one split's `packets`, `messages` or `windows`."""
+    return f"{rows}-{split}.parquet"
+
+
+def open_splits(folder: Path) -> dict[str, tuple[Run, ...]]:
+    """The runs of each split of a set that `tebench data build` wrote."""
+    from tebench.data.release.repository import read_part
+
+    try:
+        facts = read_part(folder).facts
+        origins = {run["run"]: run["origin"] for run in facts["runs"]}
+        splits = {}
+        for split, count in facts["rows"]["packets"].items():
+            files = (folder / split_file(rows, split) for rows in ("packets", "messages"))
+            runs = runs_of(*map(pq.read_table, files)) if count else []
+            splits[split] = tuple(replace(run, origin=origins[run.name]) for run in runs)
+    except (KeyError, OSError, pa.ArrowException) as error:
+        raise InputError(f"{folder} is not a whole packet set ({error}); build it again") from error
+    return splits
 
 
 def _open_table(path: Path) -> pa.Table:

@@ -100,7 +100,8 @@ def archive_of(amounts):
             text = (
                 "?SNDlib native format; type: network; version: 1.0\n"
                 f"META (\n time = 20240101-{hour:02}00\n unit = MBITPERSEC\n)\n"
-                f"NODES (\n a ( 0 0 )\n b ( 1 1 )\n)\nLINKS (\n)\nDEMANDS (\n a_b ( a b ) 1 {amount} UNLIMITED\n)\n"
+                f"NODES (\n a ( 0 0 )\n b ( 1 1 )\n)\nLINKS (\n)\n"
+                f"DEMANDS (\n a_b ( a b ) 1 {amount} UNLIMITED\n)\n"
             ).encode()
             member = tarfile.TarInfo(f"demandMatrix-20240101-{hour:02}00.txt")
             member.size = len(text)

@@ -1,46 +1,43 @@
 """The parts of the packet repository: a row for each packet, for each message and for each window."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-import pyarrow as pa
 import pyarrow.parquet as pq
 
-from tebench.data.loading import load_packets
-from tebench.data.release.repository import Part, card_plot, new_part, read_part
-from tebench.errors import InputError
-from tebench.packets import PACKET_SETS, PacketSet, Run, Windows, run_statistics, runs_of, table_of
+from tebench.data.release.repository import Part, card_plot, new_part
+from tebench.packets import PACKET_SETS, PacketSet, Run, Windows, load_packets, run_statistics, table_of
 from tebench.packets.run import MESSAGE_COLUMNS, PACKET_COLUMNS
+from tebench.packets.store import split_file
+from tebench.packets.windows import WINDOW
 from tebench.progress import progress
 
 KIND = "packet-windows"
-MARKER_FILE = "packets-train.parquet"
-WINDOW_LENGTH = 1024
 # A reader that streams holds a whole row group, unpacked.
 _WINDOWS_IN_A_ROW_GROUP = 512
 
 
 def add_packets(out: str | Path, source: str | Path | PacketSet) -> Part:
     """Add the configs NAME, NAME-messages and NAME-windows, for a set or anything `load_packets` takes."""
-    packets = source if isinstance(source, PacketSet) else load_packets(source)
+    packets = load_packets(source)
     with new_part(out, KIND, packets.name) as (part, folder):
         configs = {"packets": part.name} | {rows: f"{part.name}-{rows}" for rows in ("messages", "windows")}
         sizes: dict[str, dict[str, int]] = {rows: {} for rows in configs}
         for split, runs in packets.splits.items():
             for rows, config in configs.items():
-                path = folder / f"{rows}-{split}.parquet"
+                path = folder / split_file(rows, split)
                 sizes[rows][split] = count = _write_rows(runs, rows, path) if runs else 0
                 if count:
                     part.configs.setdefault(config, {})[split] = path.name
         _plot(part.name, packets, folder / "delay.png")
         part.facts = {
             "from_recipe": isinstance(source, str) and source in PACKET_SETS,
+            "simulated": all("simulator" in run.origin for run in packets.runs),
             "fingerprint": packets.fingerprint,
             "rows": sizes,
-            "window_length": WINDOW_LENGTH,
-            "window_bytes": WINDOW_LENGTH
+            "window_length": WINDOW,
+            "window_bytes": WINDOW
             * sum(column.itemsize for column in Windows(packets.runs, length=1)[0].values()),
             "columns": {
                 rows: [[column, meaning] for column, (_, meaning) in columns.items()]
@@ -55,28 +52,14 @@ def add_packets(out: str | Path, source: str | Path | PacketSet) -> Part:
     return part
 
 
-def read_packets(folder: Path) -> PacketSet:
-    part = read_part(folder)
-    try:
-        origins = {run["run"]: run["origin"] for run in part.facts["runs"]}
-        splits = {}
-        for split, count in part.facts["rows"]["packets"].items():
-            files = (folder / f"{rows}-{split}.parquet" for rows in ("packets", "messages"))
-            runs = runs_of(*map(pq.read_table, files)) if count else []
-            splits[split] = tuple(replace(run, origin=origins[run.name]) for run in runs)
-    except (KeyError, OSError, pa.ArrowException) as error:
-        raise InputError(f"{folder} is not a whole packet set ({error}); build it again") from error
-    return PacketSet(part.name, splits)
-
-
 def _write_rows(runs: Sequence[Run], rows: str, path: Path) -> int:
     if rows != "windows":
         table = table_of(runs, "packets" if rows == "packets" else "messages")
         pq.write_table(table, path, compression="zstd", row_group_size=100_000)
         return len(table)
-    if max(map(len, runs)) < WINDOW_LENGTH:
+    if max(map(len, runs)) < WINDOW:
         return 0
-    windows = Windows(runs, WINDOW_LENGTH)
+    windows = Windows(runs, WINDOW)
     # With no dictionaries, zstd sees that each row nearly repeats the one before.
     writer = pq.ParquetWriter(
         path, windows.schema, compression="zstd", use_dictionary=False, write_statistics=False

@@ -27,7 +27,7 @@ _DONE = "run saved"
 def simulate(
     scenario: str | Scenario, seeds: Iterable[int] = range(10), jobs: int | None = None
 ) -> list[Run]:
-    """A run for each seed. Those not in the cache are simulated, in `jobs` processes (default: one a core)."""
+    """A run for each seed. Uncached ones are simulated in `jobs` processes, by default one a core."""
     scenario = load_scenario(scenario) if isinstance(scenario, str) else scenario
     seeds = list(map(int, seeds))
     if min(seeds, default=-1) < 0 or len(set(seeds)) < len(seeds):

@@ -82,7 +82,7 @@ def workload_identity(workload: str) -> str | None:
 
 @dataclass(frozen=True)
 class Offered:
-    """Start times, and the messages of every connection end to end. Connection = sender × receivers + receiver."""
+    """Start times, and every connection's messages end to end. Connection = sender × receivers + receiver."""
 
     opened_ns: Integers
     cross_traffic_ns: Integers
