@@ -28,12 +28,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     from tebench.conversion import dataset_series, write_file, write_layout
     from tebench.formats import read_topology
+    from tebench.storage import check_not_input
 
     files = [name for name in (arguments.topology, arguments.traffic, arguments.paths) if name]
     if bool(files) == bool(arguments.dataset):
         raise InputError("give either --dataset, or files with --topology and --traffic")
-    if arguments.out.resolve() in [Path(name).resolve() for name in files]:
-        raise InputError(f"{arguments.out} is also the input; give another --out")
+    check_not_input(arguments.out, *files)
     network, series, paths, test_start = None, None, None, None
     if arguments.dataset:
         from tebench.data import load_dataset

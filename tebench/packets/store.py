@@ -1,6 +1,7 @@
 """Runs on disk: singly, as `NAME_packets.parquet` and `NAME_messages.parquet`, or a file a split."""
 
 import json
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -36,6 +37,17 @@ def save_run(run: Run, folder: str | Path) -> Path:
     return path
 
 
+def add_runs(runs: Sequence[Run], folder: Path) -> None:
+    """Save runs, unless one would take the place of a file that holds anything else."""
+    for run in runs:
+        path = folder / f"{run.name}{PACKETS_SUFFIX}"
+        taken = path.exists() or (folder / f"{run.name}{MESSAGES_SUFFIX}").exists()
+        if taken and not (is_saved_run(path) and open_run(path).fingerprint == run.fingerprint):
+            raise InputError(f"{folder} already holds another run named {run.name}; choose another folder")
+    for run in runs:
+        save_run(run, folder)
+
+
 def split_file(rows: str, split: str) -> str:
     """Where a released set keeps one split's `packets`, `messages` or `windows`."""
     return f"{rows}-{split}.parquet"
@@ -60,7 +72,7 @@ def open_splits(folder: Path) -> dict[str, tuple[Run, ...]]:
 
 def _open_table(path: Path) -> pa.Table:
     try:
-        return pq.ParquetFile(path).read().combine_chunks()
+        return pq.ParquetFile(path).read(use_threads=False).combine_chunks()
     except pa.ArrowException as error:
         raise InputError(f"{path}: not a whole Parquet file ({error})") from None
 

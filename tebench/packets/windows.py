@@ -1,4 +1,4 @@
-"""Sliding windows of packets, which take no memory of their own."""
+"""Sliding windows of packets, as views of one array with a record for each packet."""
 
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -14,12 +14,15 @@ from tebench.packets.run import Run
 WINDOW = 1024
 Columns = dict[str, NDArray[Any]]
 
+# With a packet's values side by side, a window is one stretch of memory, and one copy.
+_RECORD = np.dtype([("send_ns", np.int64), ("delay", np.float32), ("size", np.int32)])
+
 
 class Windows:
     """Every `stride`th stretch of `length` packets in send order. None crosses from one run to the next.
 
-    `windows[i]` has read-only views of `send_ns`, `size`, `receiver` and `delay` (seconds, NaN unless
-    delivered). `windows[indices]` copies those windows into (len(indices), length) arrays.
+    `windows[i]` has read-only views of `send_ns`, `delay` (float32 seconds, NaN unless delivered), `size`
+    and `receiver`. `windows[indices]` copies those windows into (len(indices), length) arrays.
     """
 
     def __init__(self, runs: Sequence[Run], length: int = WINDOW, stride: int = 1) -> None:
@@ -31,42 +34,53 @@ class Windows:
         self.length = length
         self.names = [run.name for run in runs]
         self._offsets = np.cumsum([0, *map(len, runs)])
-        ranges = zip(self._offsets[:-1], self._offsets[1:] - length + 1, strict=True)
-        self._starts = np.concatenate([np.arange(first, end, stride) for first, end in ranges])
-        columns = {name: [run.column(name) for run in runs] for name in ("send_ns", "size", "receiver")}
-        columns["delay"] = [run.delay for run in runs]
-        self._views = {
-            name: sliding_window_view(np.concatenate(parts), length) for name, parts in columns.items()
-        }
+        records = np.empty(self._offsets[-1], _RECORD)
+        starts, receivers = [], []
+        for run, first in zip(runs, self._offsets.tolist(), strict=False):
+            own = records[first : first + len(run)]
+            own["send_ns"], own["delay"], own["size"] = run.column("send_ns"), run.delay, run.column("size")
+            starts.append(np.arange(first, first + len(run) - length + 1, stride, dtype=np.int64))
+            receivers.append(_narrowed(run.column("receiver")))
+        self._starts = _narrowed(np.concatenate(starts))
+        # NumPy copies plain bytes several times faster than records with fields.
+        self._records = sliding_window_view(records.view(f"V{_RECORD.itemsize}"), length)
+        self._receivers = sliding_window_view(np.concatenate(receivers), length)
 
     def __len__(self) -> int:
         return len(self._starts)
 
     def __getitem__(self, which: ArrayLike | slice) -> Columns:
-        starts = self._starts[which]  # type: ignore[index]
-        return {name: view[starts] for name, view in self._views.items()}
+        return self._from(self._starts[which])  # type: ignore[index]
 
     def shuffled(self, batch_size: int = 64, seed: int = 0) -> Iterator[Columns]:
         """Every window once, in batches."""
-        order = np.random.default_rng(seed).permutation(len(self))
-        return (self[order[at : at + batch_size]] for at in range(0, len(order), batch_size))
+        if batch_size < 1:
+            raise InputError(f"the batch size must be at least 1, not {batch_size}")
+        starts = np.random.default_rng(seed).permutation(self._starts)
+        return (self._from(starts[at : at + batch_size]) for at in range(0, len(starts), batch_size))
 
     @property
     def schema(self) -> pa.Schema:
-        lists = [
-            (name, pa.list_(pa.from_numpy_dtype(view.dtype), self.length))
-            for name, view in self._views.items()
-        ]
+        kinds = {name: pa.from_numpy_dtype(column.dtype) for name, column in self[0].items()}
+        lists = [(name, pa.list_(kind, self.length)) for name, kind in kinds.items()]
         return pa.schema([("run", pa.string()), ("start", pa.int64()), *lists])
 
     def record_batches(self, rows: int = 256) -> Iterator[pa.RecordBatch]:
         """A row a window, in order, with its run and the row of its first packet in that run."""
         names, schema = pa.array(self.names), self.schema
         for at in range(0, len(self), rows):
-            starts = self._starts[at : at + rows]
+            starts = self._starts[at : at + rows].astype(np.int64)
             run = np.searchsorted(self._offsets, starts, side="right") - 1
-            columns = self[at : at + rows].values()
-            lists = [pa.FixedSizeListArray.from_arrays(column.reshape(-1), self.length) for column in columns]
-            yield pa.record_batch(
-                [names.take(run), pa.array(starts - self._offsets[run]), *lists], schema=schema
-            )
+            columns = (column.ravel() for column in self._from(starts).values())
+            lists = [pa.FixedSizeListArray.from_arrays(column, self.length) for column in columns]
+            yield pa.record_batch([names.take(run), starts - self._offsets[run], *lists], schema=schema)
+
+    def _from(self, starts: Any) -> Columns:
+        starts = starts if starts.ndim else int(starts)
+        records = self._records[starts].view(_RECORD)
+        return {name: records[name] for name in _RECORD.names or ()} | {"receiver": self._receivers[starts]}
+
+
+def _narrowed(numbers: NDArray[Any]) -> NDArray[Any]:
+    """Numbers from 0, in the smallest signed type that holds them."""
+    return numbers.astype(np.min_scalar_type(-1 - int(numbers.max(initial=0))))

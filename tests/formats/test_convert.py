@@ -120,7 +120,7 @@ def test_nothing_is_overwritten_or_left_half_written(write, cli, tmp_path):
     with pytest.raises(InputError, match="already exists"):
         write_layout(kept.parent, "dote", *awkward())
     source = write("long.csv", SERIES["long.csv"])
-    assert "also the input" in cli("convert", "--traffic", source, "--out", source)[2]
+    assert "also an input" in cli("convert", "--traffic", source, "--out", source)[2]
     one_way = Network(tuple("ABCD"), [0, 1, 2, 3], [1, 2, 3, 0], np.ones(4), np.ones(4))
     with pytest.raises(InputError, match="one-way link A -> B"):
         write_layout(tmp_path / "new", "dote", one_way, Series(MATRICES))

@@ -37,8 +37,7 @@ def add_packets(out: str | Path, source: str | Path | PacketSet) -> Part:
             "fingerprint": packets.fingerprint,
             "rows": sizes,
             "window_length": WINDOW,
-            "window_bytes": WINDOW
-            * sum(column.itemsize for column in Windows(packets.runs, length=1)[0].values()),
+            "window_bytes": WINDOW * sum(column.itemsize for column in Windows(packets.runs, 1)[0].values()),
             "columns": {
                 rows: [[column, meaning] for column, (_, meaning) in columns.items()]
                 for rows, columns in (("packets", PACKET_COLUMNS), ("messages", MESSAGE_COLUMNS))

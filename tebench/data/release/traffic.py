@@ -1,6 +1,5 @@
 """The parts of the traffic-matrix repository: series with their optima, and shifted test sets."""
 
-from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -18,10 +17,11 @@ from tebench.data.release.repository import Part, card_plot, new_part
 from tebench.data.statistics import dataset_statistics, step_changes
 from tebench.errors import InputError
 from tebench.progress import progress
+from tebench.scenarios.task import Block, Task, build_tasks
 from tebench.solver.flow import cached_optima
 
 if TYPE_CHECKING:
-    from tebench.scenarios.task import Block, Task
+    from tebench.evaluation.suite import Suite
 
 KIND = "traffic-matrices"
 
@@ -58,13 +58,13 @@ def add_series(out: str | Path, source: str | Path | Dataset) -> Part:
     return part
 
 
-def add_shifted(out: str | Path, suite: str, tasks: Sequence["Task"]) -> Part:
-    """Add the config NAME-SUITE: the blocks of each task of one dataset. `clean` is the test split itself."""
-    tasks = [task for task in tasks if task.scenario != "clean"]
+def add_shifted(out: str | Path, source: str, suite: "Suite") -> Part:
+    """Add the config NAME-SUITE: the blocks of each scenario but `clean`, which is the test split itself."""
+    dataset = suite.load_dataset(source) if source in suite.datasets else load_dataset(source)
+    tasks = build_tasks(dataset, [name for name in suite.scenarios if name != "clean"], suite.scenario_seed)
     if not tasks:
-        raise InputError(f"suite {suite} has no scenario but clean, which is the test split")
-    dataset = tasks[0].dataset
-    with new_part(out, KIND, f"{dataset.name}-{suite}") as (part, folder):
+        raise InputError(f"suite {suite.name} has no scenario but clean, which is the test split")
+    with new_part(out, KIND, f"{dataset.name}-{suite.name}") as (part, folder):
         table = pa.concat_tables(
             _block_table(task, number, block)
             for task in progress(tasks, "shifting", unit="scenario")
@@ -74,15 +74,15 @@ def add_shifted(out: str | Path, suite: str, tasks: Sequence["Task"]) -> Part:
         part.configs = {part.name: {"test": "test.parquet"}}
         part.facts = {
             "shifted_from": dataset.name,
-            "suite": suite,
-            "seed": tasks[0].seed,
+            "suite": suite.name,
+            "seed": suite.scenario_seed,
             "rows": len(table),
             "scenarios": {task.scenario: task.fingerprint for task in tasks},
         }
     return part
 
 
-def _block_table(task: "Task", number: int, block: "Block") -> pa.Table:
+def _block_table(task: Task, number: int, block: Block) -> pa.Table:
     dataset = task.dataset
     steps: Integers = block.start + np.arange(len(block.demands))
     demands, scored = block.demands_at(steps), np.isin(steps, block.steps)

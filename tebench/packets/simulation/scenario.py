@@ -1,6 +1,7 @@
 """The three networks of the NTT thesis, as settings that can be changed."""
 
 import math
+import re
 from dataclasses import dataclass, fields, replace
 from typing import Any, Literal
 
@@ -8,6 +9,7 @@ from tebench.errors import InputError
 from tebench.plugins import split_options, unknown_name
 
 FIRST_SWITCH = "A"
+MOST_CONNECTIONS = 10_000
 
 
 @dataclass(frozen=True)
@@ -42,6 +44,8 @@ class Scenario:
     socket_buffer_bytes: int = 4_000_000
 
     def __post_init__(self) -> None:
+        if not re.fullmatch(r"\w[\w.-]{0,60}", self.name if isinstance(self.name, str) else "", re.ASCII):
+            self._refuse("name", "letters, digits and hyphens, since it names the runs' files")
         for setting in fields(self)[1:]:
             self._check_type(setting.name, setting.default)
         first, last = self.start_window if len(self.start_window) == 2 else (-1, -1)
@@ -58,6 +62,8 @@ class Scenario:
         starts_right = all(route[:1] == FIRST_SWITCH and route.isalpha() for route in self.routes)
         if not (0 < len(self.routes) <= 10 and starts_right and is_tree):
             self._refuse("routes", f"1 to 10 strings of letters that form a tree from {FIRST_SWITCH}")
+        if self.senders * len(self.routes) > MOST_CONNECTIONS:
+            self._refuse("senders_per_workload", f"few enough for {MOST_CONNECTIONS:,} connections in all")
         if not set(self.long_queues) <= set(self.hops):
             self._refuse("long_queues", f"some of the hops {', '.join(self.hops)}")
 
@@ -112,6 +118,6 @@ def load_scenario(spec: str) -> Scenario:
     if name not in SCENARIOS:
         raise unknown_name(name, list(SCENARIOS), "scenario", "one with changes, as in pretrain(queue=50)")
     settings = [setting.name for setting in fields(Scenario)]
-    for setting in changes.keys() - settings:
-        raise unknown_name(setting, settings, "scenario setting", "none")
+    if unknown := sorted(changes.keys() - settings):
+        raise unknown_name(unknown[0], settings, "scenario setting", "none")
     return replace(SCENARIOS[name], **changes)

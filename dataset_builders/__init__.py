@@ -1,0 +1,1 @@
+"""What the two Hub repositories hold. docs/publishing.md says how to build, check and publish them."""
