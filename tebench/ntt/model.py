@@ -1,0 +1,215 @@
+"""The backbone and its two heads, as models of the transformers library."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from transformers import AutoConfig, AutoModel, PreTrainedModel
+from transformers.modeling_outputs import BaseModelOutput
+from transformers.utils import ModelOutput
+
+from tebench.core.arrays import Floats
+from tebench.errors import InputError
+from tebench.ntt.aggregation import FixedGroups, MultiTimescale
+from tebench.ntt.config import NTTConfig
+from tebench.ntt.encoder import LSTMEncoder, TransformerEncoder
+from tebench.ntt.features import encode
+from tebench.ntt.track.batch import Batch
+from tebench.ntt.track.tasks import TASKS
+
+
+@dataclass
+class NTTOutput(ModelOutput):
+    """`predictions` are in seconds, one for each window."""
+
+    loss: Tensor | None = None
+    predictions: Tensor | None = None
+
+
+class NTTPreTrainedModel(PreTrainedModel):
+    config: NTTConfig
+    base_model_prefix = "ntt"
+    main_input_name = "packets"
+    accepts_loss_kwargs = False
+
+    def _init_weights(self, module: nn.Module) -> None:
+        """PyTorch's own initialisation, as in the thesis. The library's is far too small for a few inputs."""
+        if isinstance(module, nn.Linear | nn.LayerNorm | nn.LSTM):
+            module.reset_parameters()
+        elif isinstance(module, nn.Embedding):
+            nn.init.normal_(module.weight, std=0.5)
+        else:
+            super()._init_weights(module)
+
+
+class NTTModel(NTTPreTrainedModel):
+    """Embedding, aggregation and encoder."""
+
+    def __init__(self, config: NTTConfig) -> None:
+        super().__init__(config)
+        features, size, layers = len(config.features), config.hidden_size, config.num_hidden_layers
+        self.aggregation: FixedGroups | MultiTimescale
+        if config.aggregation == "fixed":
+            self.aggregation = FixedGroups(features, size, config.fixed_group)
+        elif config.aggregation == "none":
+            self.aggregation = MultiTimescale(features, size, [config.tokens], [])
+        else:
+            self.aggregation = MultiTimescale(features, size, config.level_tokens, config.group_sizes)
+        self.positions = nn.Embedding(config.tokens, size) if config.positions else None
+        self.encoder = (
+            LSTMEncoder(size, layers, config.dropout)
+            if config.encoder == "lstm"
+            else TransformerEncoder(
+                size, layers, config.num_attention_heads, config.intermediate_size, config.dropout
+            )
+        )
+        self.expected_shape = (config.history, features)
+        self.post_init()
+
+    def forward(self, packets: Tensor, token: Tensor | None = None) -> BaseModelOutput:
+        """Encode (batch, history, features) packets. With `token`, only that token of each row is returned."""
+        if packets.shape[1:] != self.expected_shape:
+            wanted = "(batch, {}, {})".format(*self.expected_shape)
+            raise InputError(f"packets has shape {tuple(packets.shape)}; this model takes {wanted}")
+        tokens = self.aggregation(packets)
+        if self.positions is not None:
+            tokens = tokens + self.positions.weight
+        return BaseModelOutput(last_hidden_state=self.encoder(tokens, token))
+
+
+class Decoder(nn.Module):
+    """The thesis's head. With no `extra` inputs beside the encoder's, its two outer norms are one."""
+
+    def __init__(self, width: int, sizes: list[int], extra: int = 0) -> None:
+        super().__init__()
+        self.norm = nn.LayerNorm(width)
+        self.input_norm = nn.LayerNorm(width + extra) if extra else None
+        self.widen = nn.Sequential(
+            nn.Tanh(),
+            nn.Linear(width + extra, sizes[0]),
+            nn.LayerNorm(sizes[0]),
+            nn.GELU(),
+            nn.Linear(sizes[0], width),
+        )
+        self.output = nn.Sequential(nn.Linear(width, sizes[1]), nn.ReLU(), nn.Linear(sizes[1], 1))
+
+    def forward(self, encoded: Tensor) -> Tensor:
+        # Three digits, all that bfloat16 has, are too few for a prediction.
+        with torch.autocast(encoded.device.type, enabled=False):
+            encoded = (self.input_norm or self.norm)(encoded.to(self.norm.weight.dtype))
+            return self.output(self.norm(self.widen(encoded)))[:, 0]
+
+
+class NTTWithHead(NTTPreTrainedModel):
+    ntt: NTTModel
+
+    @torch.no_grad()
+    def predict(self, batch: Batch) -> Floats:
+        """Seconds for each question of a batch of the packet track, without dropout."""
+        if (batch.messages is not None) != isinstance(self, NTTForCompletionTime):
+            raise InputError(
+                f"a model for {self.config.task} cannot answer {batch.task.name}; fine-tune it first"
+            )
+        was_training = self.training
+        try:
+            inputs = {name: values.to(self.device) for name, values in encode(self.config, batch).items()}
+            return self.eval()(**inputs).predictions.cpu().numpy().astype(np.float64)
+        finally:
+            self.train(was_training)
+
+    def _unscale(self, outputs: Tensor, reference: Tensor | None) -> tuple[Tensor, float]:
+        mean, deviation = self.config.scaling.get("target", [0.0, 1.0])
+        return outputs * deviation + mean + (0 if reference is None else reference), deviation
+
+
+class NTTForDelayPrediction(NTTWithHead):
+    def __init__(self, config: NTTConfig) -> None:
+        super().__init__(config)
+        self.ntt = NTTModel(config)
+        count = int(config.token_levels.max()) + 1 if config.decoder_per_level else 1
+        self.decoders = nn.ModuleList(
+            Decoder(self.ntt.encoder.width, list(config.decoder_sizes)) for _ in range(count)
+        )
+        self.post_init()
+
+    def forward(
+        self,
+        packets: Tensor,
+        reference: Tensor | None = None,
+        token: Tensor | None = None,
+        labels: Tensor | None = None,
+    ) -> NTTOutput:
+        """Predict the mean delay of the hidden `token`, by default the last. A label of NaN adds no loss."""
+        if token is None:
+            token = torch.full((len(packets),), self.config.tokens - 1, device=packets.device)
+        encoded = self.ntt(packets, token).last_hidden_state[:, 0]
+        # Every decoder runs, so that each process of a distributed run has a gradient for all of them.
+        outputs = torch.stack([decoder(encoded) for decoder in self.decoders], dim=1)
+        levels = (
+            torch.from_numpy(self.config.token_levels).to(token.device)[token] * self.config.decoder_per_level
+        )
+        predictions, deviation = self._unscale(
+            outputs.take_along_dim(levels[:, None], dim=1)[:, 0], reference
+        )
+        if labels is None:
+            return NTTOutput(predictions=predictions)
+        loss = nn.functional.huber_loss(
+            predictions, torch.where(labels.isnan(), predictions.detach(), labels)
+        )
+        # The misses of a reference are so small that, in seconds, the weight decay would outweigh them.
+        return NTTOutput(
+            loss=loss if self.config.reference == "none" else loss / deviation**2, predictions=predictions
+        )
+
+
+class NTTForCompletionTime(NTTWithHead):
+    def __init__(self, config: NTTConfig) -> None:
+        super().__init__(config)
+        self.ntt = NTTModel(config)
+        self.head = Decoder(self.ntt.encoder.width, list(config.decoder_sizes), len(config.message_features))
+        self.post_init()
+
+    def forward(
+        self, packets: Tensor, message: Tensor, reference: Tensor | None = None, labels: Tensor | None = None
+    ) -> NTTOutput:
+        """The loss is the squared error of the z-scored log of the completion time."""
+        pooled = self.ntt(packets).last_hidden_state.mean(dim=1)
+        logs, deviation = self._unscale(self.head(torch.cat([pooled, message], dim=1)), reference)
+        loss = None if labels is None else nn.functional.mse_loss(logs, labels.log()) / deviation**2
+        return NTTOutput(loss=loss, predictions=logs.exp())
+
+
+def model_class(config: NTTConfig) -> type[NTTWithHead]:
+    return NTTForCompletionTime if TASKS[config.task].asks_messages else NTTForDelayPrediction
+
+
+def load_model(source: str | Path) -> NTTWithHead:
+    """A trained model with its head, from a folder or the Hub (`hf://owner/name`)."""
+    place = str(source).removeprefix("hf://")
+    if place == str(source):
+        place = str(Path(source).expanduser())
+        if not Path(place, "config.json").is_file():
+            raise InputError(
+                f"{source} holds no trained model; give a folder of tebench ntt train, or hf://owner/name"
+            )
+    try:
+        settings, _ = NTTConfig.get_config_dict(place)
+        if settings.get("model_type") != NTTConfig.model_type:
+            raise InputError("it is no NTT")
+        config = NTTConfig.from_dict(settings)
+        model, report = model_class(config).from_pretrained(
+            place, config=config, use_safetensors=True, output_loading_info=True
+        )
+        if report["missing_keys"]:
+            raise InputError(f"it lacks the weights {min(report['missing_keys'])}")
+    # Errors of JSON, safetensors, the Hub's client and transformers have no common base.
+    except Exception as error:
+        cause = str(error).strip().partition("\n")[0]
+        raise InputError(f"cannot load a model from {source}: {cause}") from error
+    return model
+
+
+AutoConfig.register(NTTConfig.model_type, NTTConfig)
+AutoModel.register(NTTConfig, NTTModel)

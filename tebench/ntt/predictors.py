@@ -1,0 +1,43 @@
+"""Neural predictors of the packet track."""
+
+import tempfile
+from pathlib import Path
+from typing import Any
+
+from tebench.core.arrays import Floats
+from tebench.ntt.model import NTTWithHead, load_model
+from tebench.ntt.track.batch import Batch
+from tebench.ntt.track.predictor import Predictor
+from tebench.ntt.track.questions import Questions
+
+
+class Trained(Predictor):
+    """A model as it is, from a folder or `hf://owner/name`."""
+
+    def __init__(self, model: str | Path | NTTWithHead) -> None:
+        self.model = model if isinstance(model, NTTWithHead) else load_model(model)
+        self.history = self.model.config.history
+
+    def predict(self, batch: Batch) -> Floats:
+        return self.model.predict(batch)
+
+
+class NTT(Trained):
+    """Trains a new model when it is fitted. Its keywords are those of `tebench.ntt.train`."""
+
+    def __init__(self, **settings: Any) -> None:
+        self.settings = settings
+
+    def fit(self, training: Questions, validation: Questions) -> None:
+        from tebench.ntt.training import train
+
+        with tempfile.TemporaryDirectory() as folder:
+            super().__init__(train((training, validation), folder, training.task.name, **self.settings))
+
+
+class BiLSTM(NTT):
+    """The same, with a bidirectional LSTM for the encoder: at the published size, one of nine layers."""
+
+    def __init__(self, **settings: Any) -> None:
+        depth = {"num_hidden_layers": 9} if settings.get("preset") == "published" else {}
+        super().__init__(**{"encoder": "lstm", **depth, **settings})

@@ -1,0 +1,100 @@
+"""How a model is trained, and the presets that pair a recipe with an architecture."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, fields, replace
+from typing import Any
+
+from tebench.errors import InputError
+from tebench.methods.options import choice, number, whole
+from tebench.ntt.config import NTTConfig
+from tebench.ntt.track.tasks import load_task
+from tebench.plugins import unknown_name
+
+STATED_RATE = 1e-4
+CODE_RATE = 1.44e-3
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """The defaults are the thesis's. docs/ntt.md describes every field."""
+
+    steps: int = 0
+    epochs: float = 15
+    batch_size: int = 64
+    learning_rate: float = CODE_RATE
+    warmup: float = 4000
+    schedule: str = "inverse_sqrt"
+    weight_decay: float = 1e-5
+    gradient_limit: float = 0.0
+    evaluations: int = 15
+    patience: int = 5
+    validation_questions: int = 10_000
+    precision: str = "fp32"
+    share: float = 1.0
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        for name in ("batch_size", "evaluations", "patience", "validation_questions"):
+            whole(name, getattr(self, name))
+        for name in ("epochs", "learning_rate", "warmup", "weight_decay", "gradient_limit"):
+            number(name, getattr(self, name))
+        whole("steps", self.steps, 0)
+        number("seed", whole("seed", self.seed, 0), 0, 2**32 - 1)
+        number("share", self.share, 0, 1)
+        choice("schedule", self.schedule, ("inverse_sqrt", "linear"))
+        choice("precision", self.precision, ("fp32", "bf16", "fp16"))
+        if not (self.steps or self.epochs):
+            raise InputError("steps or epochs must be above 0")
+
+
+_SMALL = {
+    "features": [
+        "time",
+        "size",
+        "delay",
+        "unknown",
+        "newest_delay",
+        "same_sender",
+        "gap",
+        "recency",
+        "offset",
+    ],
+    "message_features": ["size", "backlog", "waiting", "throughput", "previous", "delay", "estimate"],
+    "positions": True,
+    "hidden_size": 32,
+    "num_hidden_layers": 2,
+    "num_attention_heads": 2,
+    "intermediate_size": 64,
+    "dropout": 0.0,
+    "decoder_sizes": [128, 64],
+    "reference": "queue",
+    "steps": 4000,
+    "learning_rate": 3e-3,
+    "warmup": 0.05,
+    "schedule": "linear",
+    "gradient_limit": 5.0,
+    "evaluations": 4,
+    "validation_questions": 2048,
+}
+PRESETS = ("small", "published")
+
+
+def preset_settings(preset: str, task: str) -> dict[str, Any]:
+    if choice("preset", preset, PRESETS) == "small":
+        return dict(_SMALL)
+    features = [*NTTConfig.features, *["newest_delay"] * load_task(task).waits_for_delivery]
+    return {
+        "features": features,
+        **({"epochs": 45, "evaluations": 45} if load_task(task).asks_messages else {}),
+    }
+
+
+def split_settings(preset: str, task: str, changes: Mapping[str, Any]) -> tuple[dict[str, Any], Recipe]:
+    """The preset's fields of `NTTConfig` and its recipe, both with `changes`."""
+    of_recipe = [each.name for each in fields(Recipe)]
+    known = [*NTTConfig.options(), *of_recipe]
+    for name in changes.keys() - known:
+        raise unknown_name(name, known, "setting", "see docs/ntt.md")
+    settings = preset_settings(preset, task) | ({"steps": 0} if "epochs" in changes else {}) | dict(changes)
+    recipe = replace(Recipe(), **{name: settings.pop(name) for name in of_recipe if name in settings})
+    return settings, recipe

@@ -1,0 +1,190 @@
+"""The questions that a task asks of some runs. Windows are cut on demand, and never cross runs."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, fields
+from functools import cached_property, lru_cache
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from tebench.core.arrays import Floats, Integers
+from tebench.errors import InputError
+from tebench.methods.options import number
+from tebench.ntt.track.batch import Batch, Messages
+from tebench.ntt.track.connections import NEVER, Connections, groups
+from tebench.ntt.track.tasks import Task, load_task
+from tebench.packets.run import Run
+from tebench.packets.windows import WINDOW
+from tebench.storage import digest
+
+_STRETCHES = 4
+
+
+@dataclass(frozen=True, eq=False)
+class _Rows:
+    """Packets in a task's order, or the stand-ins of messages."""
+
+    time: Integers
+    size: Floats
+    sender: Integers
+    receiver: Integers
+    delay: Floats
+    newest_delay: Floats
+    known_at: Integers
+
+    @classmethod
+    def joined(cls, parts: Sequence["_Rows"]) -> "_Rows":
+        return cls(
+            *(np.concatenate([getattr(part, column.name) for part in parts]) for column in fields(cls))
+        )
+
+
+class Questions:
+    """A question for each delivered packet or finished message, after a run's first 1,023 packets.
+
+    `share` keeps that part of each run, in four stretches that `seed` places. Scattered windows would
+    overlap, and so show nearly all the data.
+    """
+
+    def __init__(self, runs: Sequence[Run], task: str, share: float = 1.0, seed: int = 0) -> None:
+        self.runs, self.task = tuple(runs), load_task(task)
+        self.share, self.seed = number("share", share, 0, 1), seed
+        parts = [_rows_of(run, self.task) for run in self.runs]
+        self._packets = _Rows.joined([packets for packets, _, _ in parts])
+        self._subjects = (
+            _Rows.joined([part[1] for part in parts]) if self.task.asks_messages else self._packets
+        )
+        self._first_packet = np.cumsum([0, *(len(packets.time) for packets, _, _ in parts)])
+        self._first_subject = np.cumsum([0, *(len(subjects.time) for _, subjects, _ in parts)])
+        self._before = np.concatenate([before for _, _, before in parts])
+        phases = np.random.default_rng(seed).random(len(parts))
+        position = np.concatenate(
+            [
+                before / max(len(packets.time), 1) * _STRETCHES + phase
+                for (packets, _, before), phase in zip(parts, phases, strict=True)
+            ]
+        )
+        eligible = (
+            (self._before >= WINDOW - 1) & ~np.isnan(self._subjects.newest_delay) & (position % 1 < share)
+        )
+        self._rows = np.flatnonzero(eligible & ~np.isnan(self._subjects.delay))
+        if not len(self._rows):
+            kind = "finished message" if self.task.asks_messages else "delivered packet"
+            names = ", ".join(run.name for run in self.runs[:3]) + ", ..." * (len(self.runs) > 3)
+            part = f" in a share of {share:g}" * (share < 1)
+            raise InputError(
+                f"{names}: {task} needs a {kind} after the first {WINDOW - 1:,} packets; none is there{part}"
+            )
+        self.answers: Floats = self._subjects.delay[self._rows]
+        """Seconds."""
+        self.left_out = 1 - len(self._rows) / int(eligible.sum())
+        """The share of packets that were not delivered, or of messages that did not finish."""
+
+    def __len__(self) -> int:
+        return len(self._rows)
+
+    @cached_property
+    def receivers(self) -> Integers:
+        return np.unique(self._packets.receiver)
+
+    @cached_property
+    def fingerprint(self) -> str:
+        return digest(self.task.name, [run.fingerprint for run in self.runs], self._rows)
+
+    def spread(self, count: int) -> Integers:
+        """The numbers of at most `count` questions, evenly spaced."""
+        count = min(count, len(self))
+        return (2 * np.arange(count) + 1) * len(self) // (2 * count)
+
+    def batch(self, which: ArrayLike, history: int = WINDOW) -> Batch:
+        """Where `history` reaches back past the start of a run, its first packet is repeated."""
+        rows, packets = self._rows[np.asarray(which)], self._packets
+        picks = self._picks(rows, history)
+        columns: dict[str, Any] = {}
+        for name in ("time", "size", "sender", "receiver", "delay", "newest_delay"):
+            columns[name] = getattr(packets, name).take(picks, mode="clip")
+            columns[name][:, -1] = getattr(self._subjects, name)[rows]
+        now = self._subjects.time[rows, None]
+        # Integer nanoseconds until here: late in a run, float32 seconds would blur neighbouring packets.
+        columns["time"] = (columns["time"] - now) * 1e-9
+        if self.task.waits_for_delivery:
+            np.putmask(columns["delay"], packets.known_at.take(picks, mode="clip") > now, np.nan)
+        columns["delay"][:, -1] = np.nan
+        return Batch(self.task, **columns, messages=self._messages(rows) if self.task.asks_messages else None)
+
+    def batches(self, which: Integers, history: int = WINDOW, size: int = 128) -> Iterator[Batch]:
+        return (self.batch(which[at : at + size], history) for at in range(0, len(which), size))
+
+    def delays(self, which: ArrayLike, history: int = WINDOW) -> Floats:
+        """The true delays of a batch's packets, for training under other masks. NaN unless delivered."""
+        return self._packets.delay.take(self._picks(self._rows[np.asarray(which)], history), mode="clip")
+
+    def _picks(self, rows: Integers, history: int) -> Integers:
+        first = self._first_packet[np.searchsorted(self._first_subject, rows, side="right") - 1]
+        picks = (first + self._before[rows])[:, None] + np.arange(1 - history, 1)
+        return picks if history <= WINDOW else np.maximum(picks, first[:, None])
+
+    @cached_property
+    def _connections(self) -> list[Connections]:
+        return [_connections_of(run) for run in self.runs]
+
+    def _messages(self, rows: Integers) -> Messages:
+        runs = np.searchsorted(self._first_subject, rows, side="right") - 1
+        parts, places = [], []
+        for (run,), at in groups(runs).items():
+            state, own = self._connections[run], rows[at] - self._first_subject[run]
+            parts.append(
+                [
+                    state.size[own],
+                    state.backlog[own],
+                    state.waiting[own],
+                    state.throughput[own],
+                    state.previous(own),
+                ]
+            )
+            places.append(at)
+        order = np.argsort(np.concatenate(places))
+        return Messages(*(np.concatenate(column)[order] for column in zip(*parts, strict=True)))
+
+
+# Predictors are fitted one after another on the same runs.
+_connections_of = lru_cache(32)(Connections)
+
+
+@lru_cache(32)
+def _rows_of(run: Run, task: Task) -> tuple[_Rows, _Rows, Integers]:
+    """A run's packets, what is asked about, and how many packets come before each of those."""
+    time, sender, receiver = run.column("send_ns"), run.column("sender"), run.column("receiver")
+    size, delay = run.column("size").astype(float), run.delay
+    known_at = np.where(np.isnan(delay), NEVER, run.column("recv_ns"))
+    if task.comparison_only:
+        order = np.argsort(known_at, kind="stable")[: np.isfinite(delay).sum()]
+        time, size, receiver, delay = known_at[order], size[order], receiver[order], delay[order]
+        sender = np.full(len(order), -1, np.int32)
+    moments = time
+    if not task.waits_for_delivery:
+        # Counted in packets: a delay is known from the next packet on.
+        moments = np.arange(len(time))
+        known_at = np.where(np.isnan(delay), NEVER, moments + 1)
+
+    def newest(now: Integers, to: Integers) -> Floats:
+        found, sources = np.full(len(now), np.nan), groups(receiver)
+        for key, rows in groups(to).items():
+            own = sources.get(key, rows[:0])
+            own = own[np.argsort(known_at[own], kind="stable")]
+            found[rows] = np.append(np.nan, delay[own])[
+                np.searchsorted(known_at[own], now[rows], side="right")
+            ]
+        return found
+
+    packets = _Rows(time, size, sender, receiver, delay, newest(moments, receiver), known_at)
+    if not task.asks_messages:
+        return packets, packets, np.arange(len(time))
+    created, source, target, length = map(run.message_column, ("created_ns", "sender", "receiver", "size"))
+    before = np.searchsorted(time, created)
+    first_size = np.minimum(length, np.maximum.accumulate(np.append(0, size))[before])
+    stand_ins = _Rows(
+        created, first_size, source, target, run.completion_time, newest(created, target), created
+    )
+    return packets, stand_ins, before

@@ -1,0 +1,113 @@
+"""Pre-training and fine-tuning: what model to start from, and on which questions."""
+
+import copy
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import Tensor
+from transformers import set_seed
+
+from tebench.errors import InputError
+from tebench.methods.options import choice
+from tebench.ntt.config import NTTConfig
+from tebench.ntt.features import fit_normalisation
+from tebench.ntt.model import NTTWithHead, load_model, model_class
+from tebench.ntt.recipe import Recipe, split_settings
+from tebench.ntt.track.questions import Questions
+from tebench.ntt.trainer import run_trainer
+from tebench.packets.sets import PacketSet, load_packets
+from tebench.storage import digest
+
+MODES = ("everything", "decoder", "scratch")
+Data = str | Path | PacketSet | tuple[Questions, Questions]
+# A model that is fine-tuned keeps the rest of its config, which its weights were learned with.
+_FINE_TUNABLE = ("dropout", "mask", "withheld")
+
+
+def train(
+    data: Data, out: str | Path, task: str = "next-delay", preset: str = "small", **settings: Any
+) -> NTTWithHead:
+    """Train a new model, and keep it in `out`. `settings` are fields of `NTTConfig` or `Recipe`.
+
+    Called again with the same arguments, it goes on from its last checkpoint.
+    """
+    architecture, recipe = split_settings(preset, task, settings)
+    config = NTTConfig(task=task, **architecture)
+    training, validation = _questions(data, task, recipe)
+    model = _new_model(config, training, recipe)
+    return run_trainer(model, training, validation, recipe, Path(out), _identity(model, recipe, preset))
+
+
+def finetune(
+    model: str | Path | NTTWithHead,
+    data: Data,
+    out: str | Path,
+    task: str | None = None,
+    mode: str = "everything",
+    preset: str | None = None,
+    **settings: Any,
+) -> NTTWithHead:
+    """Train a copy of a model on other data or another task. `preset` gives the recipe.
+
+    `mode` says what learns: "everything", only the "decoder", or everything from "scratch".
+    """
+    choice("mode", mode, MODES)
+    source = model if isinstance(model, NTTWithHead) else load_model(model)
+    task = task or source.config.task
+    preset = preset or ("published" if source.config.reference == "none" else "small")
+    _, recipe = split_settings(preset, task, settings)
+    changes = {name: value for name, value in settings.items() if name not in asdict(recipe)}
+    if fixed := sorted(changes.keys() - {*_FINE_TUNABLE}):
+        raise InputError(
+            f"{fixed[0]} is fixed once a model is trained; fine-tuning can set {', '.join(_FINE_TUNABLE)}"
+        )
+    kept = {name: copy.copy(getattr(source.config, name)) for name in NTTConfig.options()}
+    config = NTTConfig(task=task, **kept | {"mask": "last"} | changes)
+    training, validation = _questions(data, task, recipe)
+    if training.task.waits_for_delivery and "newest_delay" not in config.features:
+        config.features = [*config.features, "newest_delay"]
+    if mode != "scratch":
+        scales = source.config.scaling.items()
+        config.scaling = {
+            name: scale for name, scale in scales if name != "target" or task == source.config.task
+        }
+    tuned = _new_model(config, training, recipe)
+    if mode != "scratch":
+        _inherit(tuned, source)
+    tuned.ntt.requires_grad_(mode != "decoder")
+    identity = _identity(tuned, recipe, preset) | {"mode": mode}
+    if mode != "scratch":
+        identity["source"] = digest(*(weights.cpu().numpy() for weights in source.state_dict().values()))
+    return run_trainer(tuned, training, validation, recipe, Path(out), identity)
+
+
+def _questions(data: Data, task: str, recipe: Recipe) -> tuple[Questions, Questions]:
+    runs = [each.runs for each in data] if isinstance(data, tuple) else load_packets(data).splits.values()
+    training, validation, *_ = runs
+    return Questions(training, task, recipe.share, recipe.seed), Questions(
+        validation, task, recipe.share, recipe.seed
+    )
+
+
+def _new_model(config: NTTConfig, training: Questions, recipe: Recipe) -> NTTWithHead:
+    if len(training.receivers) > 1 and "receiver" not in config.features:
+        config.features = [*config.features, "receiver", *["other_receiver"] * ("offset" in config.features)]
+    fit_normalisation(config, training)
+    set_seed(recipe.seed)
+    return model_class(config)(config)
+
+
+def _inherit(model: NTTWithHead, source: NTTWithHead) -> None:
+    """Copy every weight that both have. New features start with no weight, so nothing learned is lost."""
+    weights: dict[str, Tensor] = source.state_dict()
+    name, before = "ntt.aggregation.embedding.linear.weight", len(source.config.features)
+    added = (0, len(model.config.features) - before)
+    weights[name] = torch.nn.functional.pad(weights[name].unflatten(1, (-1, before)), added).flatten(1)
+    model.load_state_dict(weights, strict=False)
+
+
+def _identity(model: NTTWithHead, recipe: Recipe, preset: str) -> dict[str, Any]:
+    config = {name: getattr(model.config, name) for name in ("task", *NTTConfig.options())}
+    return {"preset": preset, **config, **asdict(recipe)}
