@@ -3,6 +3,8 @@
 import numpy as np
 
 from tebench.core.arrays import Floats
+from tebench.core.network import Network
+from tebench.core.paths import Paths
 from tebench.methods.descent import Descent
 from tebench.methods.options import whole
 from tebench.methods.protocol import Method, Step, Training
@@ -20,6 +22,9 @@ class BestStatic(Method):
 
     def __init__(self, iterations: int = 3000) -> None:
         self.iterations = whole("iterations", iterations)
+
+    def memory_needed(self, network: Network, paths: Paths, steps: int) -> int:
+        return 16 * steps * network.pair_count + 64 * len(paths) + 8 * len(paths.links)
 
     def fit(self, training: Training) -> None:
         network, demands = training.network, training.demands[: training.train_end]

@@ -27,6 +27,9 @@ class Hedging(Method):
     def __init__(self, history: int = 12, spread: float = 0.5) -> None:
         self.history, self.spread = whole("history", history), number("spread", spread, 1e-6, 1)
 
+    def memory_needed(self, network: Network, paths: Paths, steps: int) -> int:
+        return 700 * len(paths) + 100 * len(paths.links)
+
     def route(self, step: Step) -> Routing:
         if self._program is None or self._program.network is not step.network:
             self._program = _CappedProgram(step.network, step.paths, self.spread)

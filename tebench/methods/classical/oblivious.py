@@ -6,6 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from tebench.core.arrays import Floats
+from tebench.core.network import Network
 from tebench.core.paths import Paths
 from tebench.core.routing import Routing
 from tebench.core.series import ordinary_steps
@@ -18,10 +19,16 @@ from tebench.solver.series import tie_breaking_costs
 from tebench.storage import atomic_file, cache_folder, digest
 
 _MOST_ROWS = 500_000
+_ROWS_A_LINK = 16
 
 
 class Oblivious(Method):
     """The routing with the least worst normalised MLU over all matrices. That worst case is `ratio`."""
+
+    def memory_needed(self, network: Network, paths: Paths, steps: int) -> int:
+        # A path has a row for each link that its pair can use, about twice its hops.
+        entries = 2 * int(paths.hops @ (paths.hops + 2))
+        return 600 * (entries + network.link_count**2)
 
     def fit(self, training: Training) -> None:
         self.ratio, self.ratios = oblivious_routing(training.paths)
@@ -54,23 +61,25 @@ def oblivious_routing(paths: Paths) -> tuple[float, Floats]:
 
 
 def _common_case(paths: Paths, demands: Floats, ratio: float) -> Floats:
-    """Add rows for the matrices that load a link the most, until no other does."""
+    """Add rows for the matrices that load a link the most, until none exceeds the objective by 0.1%."""
     program = _guarantee(paths, ratio)
+    # A point inside the optimal face suits the matrices that have no row yet far better than a vertex.
+    program.highs.setOptionValue("run_crossover", "off")
     capacities, crossing = paths.network.capacities, paths.incidence.T.tocsr()
-    links = np.arange(len(capacities))
-    worst = np.zeros(len(links), np.int64)
-    while links.size:
-        rows = crossing[links] * (demands[worst[links]][:, paths.pairs] / capacities[links, None])
+    ratios, objective = oblivious_routing(paths)[1], 0.0
+    while True:
+        utilization = Routing(paths, ratios).utilization(demands)
+        worst = np.argsort(-utilization, axis=0, kind="stable")[:_ROWS_A_LINK]
+        ranks, links = np.nonzero(np.take_along_axis(utilization, worst, 0) > max(objective * 1.001, 0.999))
+        if not links.size:
+            return ratios
+        rows = crossing[links] * (demands[worst[ranks, links]][:, paths.pairs] / capacities[links, None])
         prices = sparse.csr_array((len(links), len(capacities) ** 2))
         rows = sparse.hstack([rows, prices, -np.ones((len(links), 1))], format="csr")
         bounds = np.full(len(links), -np.inf), np.zeros(len(links))
         program.highs.addRows(len(links), *bounds, rows.nnz, rows.indptr, rows.indices, rows.data)
         values = program.solve()
-        ratios = paths.normalize(np.maximum(values[: len(paths)], 0.0))
-        utilization = Routing(paths, ratios).utilization(demands)
-        worst = utilization.argmax(axis=0)
-        links = np.flatnonzero(utilization.max(axis=0) > values[-1] * (1 + 1e-4))
-    return ratios
+        ratios, objective = paths.normalize(np.maximum(values[: len(paths)], 0.0)), max(values[-1], 1.0)
 
 
 def _guarantee(paths: Paths, ratio: float | None) -> LinearProgram:
@@ -105,11 +114,8 @@ def _guarantee(paths: Paths, ratio: float | None) -> LinearProgram:
     # Ties go to the least sum of utilisations. The weight can cost the objective 0.1% at most.
     costs *= 1e-3 / paths.pair_totals(costs).sum()
     return LinearProgram(
-        np.concatenate([costs, np.zeros(size * size), [1.0]]), matrix, lower, upper, solver=SOLVER
+        np.concatenate([costs, np.zeros(size * size), [1.0]]), matrix, lower, upper, solver="ipm"
     )
-
-
-SOLVER = "choose"
 
 
 def _cached(solve: Callable[[], Floats], paths: Paths, *inputs: object) -> Floats:

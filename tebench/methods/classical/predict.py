@@ -3,29 +3,33 @@
 import numpy as np
 
 from tebench.core.arrays import Floats
+from tebench.core.network import Network
+from tebench.core.paths import Paths
 from tebench.core.routing import Routing
 from tebench.core.series import ordinary_steps
 from tebench.methods.baselines import WarmSolver
-from tebench.methods.options import number, whole
+from tebench.methods.options import whole
 from tebench.methods.protocol import Method, Step, Training, histories
 
 _VALUES_AT_ONCE = 1 << 21
+# Just enough to give an answer, the window's mean, for a pair that was silent or constant in training.
+_RIDGE = 1e-9
 
 
 class PredictLP(Method):
-    """Each pair's next demand is regressed on its own last `history` values, with no intercept.
+    """Each pair's next demand is regressed on its own last `history` values, with no intercept."""
 
-    `ridge` pulls the regression towards the window's mean, by that share of the pair's energy.
-    """
+    def __init__(self, history: int = 12) -> None:
+        self.history = whole("history", history)
 
-    def __init__(self, history: int = 12, ridge: float = 1e-3) -> None:
-        self.history, self.ridge = whole("history", history), number("ridge", ridge)
+    def memory_needed(self, network: Network, paths: Paths, steps: int) -> int:
+        return 8 * network.pair_count * (steps + 3 * (self.history + 1) ** 2)
 
     def fit(self, training: Training) -> None:
         self.paths, self.solver = training.paths, WarmSolver()
         demands, size = training.demands[: training.train_end], self.history
         # Least squares would spend itself on one spike.
-        calm = histories(ordinary_steps(demands), training.train_steps, size + 1).all(axis=1)  # type: ignore[arg-type]
+        calm = histories(1.0 * ordinary_steps(demands), training.train_steps, size + 1).all(axis=1)
         steps = training.train_steps[calm]
         products = np.zeros((demands.shape[1], size + 1, size + 1))
         for part in np.array_split(steps, 1 + len(steps) * demands.shape[1] * size // _VALUES_AT_ONCE):
@@ -33,15 +37,13 @@ class PredictLP(Method):
             products += windows @ windows.transpose(0, 2, 1)
         energy = np.trace(products, axis1=1, axis2=2)[:, None, None] / (size + 1)
         products /= np.where(energy > 0, energy, 1.0)
-        # The floor gives an answer, the mean, for a pair that was silent or constant in training.
-        ridge = max(self.ridge, 1e-9)
-        gram, moments = products[:, :-1, :-1] + ridge * np.eye(size), products[:, :-1, -1:] + ridge / size
+        gram, moments = products[:, :-1, :-1] + _RIDGE * np.eye(size), products[:, :-1, -1:] + _RIDGE / size
         self.coefficients = np.linalg.solve(gram, moments)[..., 0].T.copy()
 
-    def forecast(self, steps: Step) -> Floats:
-        if not steps.lag:
-            return steps.history[:, -1]
-        return np.maximum(np.einsum("shk,hk->sk", steps.history, self.coefficients), 0.0)
+    def forecast(self, step: Step) -> Floats:
+        if not step.lag:
+            return step.history[-1]
+        return np.maximum(np.einsum("hk,hk->k", step.history, self.coefficients), 0.0)
 
-    def route_batch(self, steps: Step) -> Routing:
-        return self.solver.route(steps.network, self.paths, self.forecast(steps))
+    def route(self, step: Step) -> Routing:
+        return self.solver.route(step.network, self.paths, self.forecast(step))

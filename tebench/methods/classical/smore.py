@@ -23,12 +23,15 @@ Walk = tuple[int, ...]
 class SMORE(PredictLP):
     """Each pair keeps its `count` heaviest paths, out of at least `trees` random trees drawn from `seed`."""
 
-    def __init__(
-        self, history: int = 12, ridge: float = 1e-3, count: int = 4, trees: int = 64, seed: int = 0
-    ) -> None:
-        super().__init__(history, ridge)
+    def __init__(self, history: int = 12, count: int = 4, trees: int = 64, seed: int = 0) -> None:
+        super().__init__(history)
         self.count, self.trees = whole("count", count), whole("trees", trees)
         self.seed = whole("seed", seed, 0)
+
+    def memory_needed(self, network: Network, paths: Paths, steps: int) -> int:
+        # At worst every tree gives every pair a new path, kept as a tuple in a dict.
+        walks = self.trees * network.pair_count * (120 + 8 * len(paths.links) // len(paths))
+        return super().memory_needed(network, paths, steps) + walks
 
     def fit(self, training: Training) -> None:
         super().fit(training)
