@@ -9,7 +9,7 @@ STREAMED_ROWS = 1000
 
 
 def row_counts(repository: str, revision: str | None, streaming: bool) -> Iterator[tuple[str, str, int]]:
-    """Each config, split and the rows read. Window rows are always streamed, since they unpack to gigabytes."""
+    """Each config, split and the rows read. Window rows unpack to gigabytes, so they are streamed."""
     for config in datasets.get_dataset_config_names(repository, revision=revision):
         streamed = streaming or config.endswith("-windows")
         splits = datasets.load_dataset(repository, config, revision=revision, streaming=streamed)

@@ -19,10 +19,19 @@ def load_dataset(name: str | Path) -> Dataset:
     return read_dataset(locate(name, NETWORK_FILE, "dataset", list(DATASETS)))
 
 
+def is_cached(name: str) -> bool:
+    """Whether this is a named dataset that loads with no download or build."""
+    return name in DATASETS and _build_folder(name).is_dir()
+
+
 def cached_build(name: str) -> Path:
-    folder = cache_folder("datasets") / f"{name}-{DATASETS[name].key()}"
+    folder = _build_folder(name)
     if not folder.is_dir():
         from tebench.data.builder import build_once
 
         build_once(name, folder)
     return folder
+
+
+def _build_folder(name: str) -> Path:
+    return cache_folder("datasets") / f"{name}-{DATASETS[name].key()}"

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from tebench.core.arrays import Integers
 from tebench.errors import InputError, notify
@@ -168,6 +169,8 @@ class _Sheet:
         size = self._integers("size")
         self.refuse(~np.ma.filled((size > 0) & (size < 2**31), False), "size", "it must be 1 byte to 2 GB")
         numbers = {role: self._integers(role) for role in ("workload", *optional) if role in self}
+        for role in numbers.keys() - {"tcp_seq"}:
+            self.refuse(abs(numbers[role]) >= 2**31, role, "it is too large")
         return {"size": size, **numbers, **{role: self._hosts(role) for role in self.hosts}}
 
     def by_run(self, rows: pa.Table) -> dict[str, pa.Table]:
@@ -187,6 +190,8 @@ class _Sheet:
         cells = self.table.columns[column]
         if pa.types.is_timestamp(cells.type) or pa.types.is_duration(cells.type):
             cells, factor = cells.cast(pa.int64()), _NANOSECONDS[cells.type.unit]
+        elif pa.types.is_string(cells.type):
+            cells = _whole_numbers(cells)
         exact = pa.types.is_integer(cells.type)
         values = cells.to_numpy().astype(float) if exact else self.table.numbers([column])[0][:, 0]
         self.refuse(
@@ -209,6 +214,14 @@ class _Sheet:
         unseen = sorted(set(names) - numbers.keys(), key=_natural)
         numbers.update({name: at for at, name in enumerate(unseen, max(numbers.values(), default=-1) + 1)})
         return np.array([numbers[name] for name in names])[codes]
+
+
+def _whole_numbers(cells: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Text as integers, if it all is. Floats would round nanoseconds since 1970."""
+    if not pc.all(pc.match_substring_regex(cells, r"^ *\d{0,19} *$")).as_py():
+        return cells
+    digits = pc.ascii_trim_whitespace(cells)
+    return pc.if_else(pc.equal(digits, ""), None, digits).cast(pa.uint64())
 
 
 def _messages_name(name: str) -> str:

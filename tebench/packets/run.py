@@ -89,7 +89,8 @@ class Run(Immutable):
     def between(self, start: int, stop: int, name: str) -> "Run":
         """Packets `start` to `stop` as a run of their own, with the messages created meanwhile."""
         sent = self.column("send_ns")
-        times = [sent[start], sent[stop] if stop < len(self) else np.iinfo(np.int64).max]
+        ever = np.iinfo(np.int64)
+        times = [sent[start] if start else ever.min, sent[stop] if stop < len(self) else ever.max]
         first, last = np.searchsorted(self.message_column("created_ns"), times)
         return Run(name, self.packets[start:stop], self.messages[first:last], self.origin)
 

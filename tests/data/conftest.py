@@ -2,6 +2,7 @@ import pytest
 
 import tebench
 from tebench.data.synthetic import generate_dataset
+from tebench.packets import PacketSet, load_runs
 
 
 @pytest.fixture(scope="session")
@@ -15,3 +16,9 @@ def small():
 def empty_cache(tmp_path, monkeypatch):
     monkeypatch.setenv("TEBENCH_CACHE", str(tmp_path / "cache"))
     return tmp_path / "cache"
+
+
+@pytest.fixture(scope="session")
+def short_runs():
+    """Three runs of 1,100 packets, which make 77 windows each."""
+    return PacketSet.of("lab", [run.between(9000, 10_100, run.name) for run in load_runs("sample")])

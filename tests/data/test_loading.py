@@ -15,6 +15,7 @@ import tebench
 from tebench.core.series import Series
 from tebench.data import DATASETS, catalog, generated, load_dataset
 from tebench.data.builder import TrafficMatrices
+from tebench.data.loading import is_cached
 from tebench.data.tables import write_dataset
 from tebench.errors import InputError
 
@@ -51,10 +52,12 @@ def quick_demo(small, monkeypatch):
 
 
 def test_simultaneous_first_loads_build_once(quick_demo, empty_cache, small):
+    assert not is_cached("demo")
     with ThreadPoolExecutor(4) as pool:
         for dataset in pool.map(load_dataset, ["demo", "Demo", "demo", "demo"]):
             assert_same(dataset, small("demo"))
     assert len(quick_demo) == 1
+    assert is_cached("demo")
 
 
 def test_an_interrupted_build_leaves_nothing(quick_demo, empty_cache, monkeypatch):

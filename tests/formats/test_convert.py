@@ -50,9 +50,8 @@ def test_a_round_trip_is_exact(tmp_path, layout, nodes):
 def test_a_chain_through_every_layout_is_exact(tmp_path, cli):
     write_layout(folder := tmp_path / "start", "npz", *awkward())
     for layout in LAYOUTS:
-        assert (
-            cli("convert", "--traffic", folder, "--to", layout, "--out", folder := tmp_path / layout)[0] == 0
-        )
+        assert cli("convert", "--traffic", folder, "--to", layout, "--out", tmp_path / layout)[0] == 0
+        folder = tmp_path / layout
     assert_same(read_files(folder), awkward())
 
 

@@ -1,0 +1,162 @@
+"""Built folders, read with plain `datasets`."""
+
+import re
+from dataclasses import replace
+
+import datasets
+import networkx as nx
+import numpy as np
+import pytest
+import yaml
+
+import tebench
+from dataset_builders import packet_windows, traffic_matrices
+from dataset_builders.__main__ import CARDS
+from dataset_builders.check import row_counts
+from tebench.core.series import to_matrices
+from tebench.data import DATASETS
+from tebench.data.release.packets import add_packets
+from tebench.data.release.repository import LOCATION, card_texts
+from tebench.data.release.traffic import add_series
+from tebench.data.tables import write_dataset
+from tebench.errors import InputError
+from tebench.packets import PACKET_SETS, PacketSet, load_packets, table_of
+from tebench.scenarios.task import build_tasks
+
+
+def arrow(folder, config=None, split="train+validation+test"):
+    return datasets.load_dataset(str(folder), config, split=split).with_format("arrow")[:]
+
+
+def matrices_of(table):
+    return table["matrix"].combine_chunks().flatten().to_numpy().reshape(len(table), 12, 12)
+
+
+def configs_of(card):
+    return [config["config_name"] for config in next(yaml.safe_load_all(card.read_text("utf-8")))["configs"]]
+
+
+@pytest.fixture(scope="module")
+def built(small, short_runs, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("built")
+    add_series(folder / "traffic", small())
+    add_packets(folder / "packets", short_runs)
+    return folder
+
+
+def test_a_series_reads_back_exactly_with_its_optima_and_changes(built, small):
+    dataset, table = small(), arrow(built / "traffic")
+    matrices = matrices_of(table)
+    assert np.array_equal(matrices, to_matrices(dataset.demands))
+    assert np.array_equal(table["timestamp"], dataset.timestamps)
+    optima = tebench.max_concurrent_flow(dataset.network, matrices, solver="highs").value
+    assert table["max_concurrent_flow"].to_numpy() == pytest.approx(optima, rel=1e-7)
+    norms = np.linalg.norm(np.diff(matrices, axis=0), axis=(1, 2)) / np.linalg.norm(
+        matrices[:-1], axis=(1, 2)
+    )
+    assert table["normalized_change"].to_pylist() == pytest.approx([None, *norms])
+    assert tebench.load_dataset(built / "traffic").fingerprint == dataset.fingerprint
+
+
+def test_the_network_and_paths_open_with_networkx(built, small):
+    (row,) = arrow(built / "traffic", "small-network", "train").to_pylist()
+    graph, dataset = nx.node_link_graph(row, edges="edges"), small()
+    assert set(graph.edges(data="capacity")) == set(dataset.network.to_networkx().edges(data="capacity"))
+    walks = arrow(built / "traffic", "small-paths", "train")["nodes"].to_pylist()
+    assert len(walks) == len(dataset.paths)
+    assert all(nx.is_simple_path(graph, [list(graph)[node] for node in walk]) for walk in walks)
+
+
+def test_packets_messages_and_windows_read_back(built, short_runs):
+    assert arrow(built / "packets").equals(table_of(short_runs.runs, "packets"))
+    assert arrow(built / "packets", "lab-messages").equals(table_of(short_runs.runs, "messages"))
+    streams = datasets.load_dataset(str(built / "packets"), "lab-windows", streaming=True)
+    for split, (run,) in short_runs.splits.items():
+        rows = list(streams[split])
+        assert [(row["run"], row["start"]) for row in rows] == [(run.name, start) for start in range(77)]
+        assert rows[-1]["send_ns"] == run.column("send_ns")[76:].tolist()
+        assert np.array_equal(rows[-1]["delay"], run.delay[76:].astype(np.float32), equal_nan=True)
+    assert load_packets(built / "packets").fingerprint == short_runs.fingerprint
+
+
+@pytest.mark.parametrize("kind", ["traffic", "packets"])
+def test_every_config_loads_and_the_examples_of_the_card_run(built, kind):
+    counts = list(row_counts(str(built / kind), None, streaming=False))
+    assert list(dict.fromkeys(config for config, _, _ in counts)) == configs_of(built / kind / "README.md")
+    assert all(rows for _, _, rows in counts)
+    card, names = (built / kind / "README.md").read_text("utf-8"), {}
+    exec("".join(re.findall(r"```python\n(.*?)```", card, re.S)).replace(LOCATION, str(built / kind)), names)
+    assert (
+        names["matrices"].dtype == np.float64 if kind == "traffic" else len(names["window"]["size"]) == 1024
+    )
+    assert all((built / kind / image).is_file() for image in re.findall(r"!\[.*\]\((.*)\)", card))
+
+
+def test_a_rebuilt_or_equally_named_folder_never_gives_stale_rows(small, tmp_path):
+    for place, seed in (("a", 1), ("a", 2), ("b", 3)):
+        add_series(tmp_path / place / "release", dataset := small(seed=seed))
+        assert np.array_equal(matrices_of(arrow(tmp_path / place / "release")), to_matrices(dataset.demands))
+
+
+def test_shifted_test_sets_are_what_methods_are_scored_on(small, cli, tmp_path):
+    write_dataset(small(), tmp_path / "source")
+    scenarios = ["clean", "burst:5", "link-failure:1"]
+    (tmp_path / "mine.yaml").write_text(yaml.safe_dump({"datasets": ["demo"], "scenarios": scenarios}))
+    options = ("--suite", tmp_path / "mine.yaml", "--out", tmp_path / "out")
+    assert cli("data", "build", tmp_path / "source", *options)[0] == 0
+    table = arrow(tmp_path / "out", "small-mine", "test")
+    tasks = build_tasks(small(), scenarios[1:])
+    assert table["scenario"].unique().to_pylist() == scenarios[1:]
+    assert np.array_equal(matrices_of(table), to_matrices(np.vstack([t.blocks[0].demands for t in tasks])))
+    failed = tasks[1].blocks[0]
+    assert table["failed_links"][-1].as_py() == failed.failed_links.tolist()
+    optimum = tebench.max_concurrent_flow(failed.network, matrices_of(table)[-1]).value
+    assert table["max_concurrent_flow"][-1].as_py() == pytest.approx(optimum[0])
+
+
+def test_a_users_own_files_and_other_kinds_are_left_alone(small, short_runs, built, tmp_path):
+    with pytest.raises(InputError, match="is a repository of traffic-matrices"):
+        add_packets(built / "traffic", short_runs)
+    for name, message in (("small/train.parquet", "holds other files"), ("README.md", "is not a card")):
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_text("mine")
+        with pytest.raises(InputError, match=message):
+            add_series(tmp_path, small())
+        assert (tmp_path / name).read_text() == "mine"
+
+
+def test_a_card_claims_no_origin_for_a_users_data_and_keeps_their_text_as_text(short_runs, tmp_path):
+    runs = [replace(run.between(0, 9, f"<b>[{run.name}](x)|"), origin={}) for run in short_runs.runs]
+    add_packets(tmp_path, PacketSet.of("pretrain", runs))
+    card = (tmp_path / "README.md").read_text("utf-8")
+    assert "Supplied by the publisher" in card
+    assert not re.search(r"<b>|\]\(x\)|simulated|windows\"", card.split("---\n", 2)[2])
+    assert configs_of(tmp_path / "README.md")[0] == "pretrain"
+
+
+@pytest.mark.parametrize("file", ["packets-test.parquet", "part.json"])
+def test_a_truncated_packet_set_is_refused(short_runs, tmp_path, file):
+    add_packets(tmp_path, short_runs)
+    (tmp_path / "lab" / file).write_bytes((tmp_path / "lab" / file).read_bytes()[:-50])
+    with pytest.raises(InputError, match="build it again"):
+        load_packets(tmp_path)
+
+
+def test_every_name_is_listed_and_has_a_card_text(cli):
+    assert {line.split()[0] for line in cli("data", "list")[1].splitlines()[1:]} == {*DATASETS, *PACKET_SETS}
+    texts = card_texts("traffic-matrices")
+    for about in texts["parts"].values():
+        assert set(about["terms"]) <= texts["terms"].keys()
+        assert set(about["cite"]) <= texts["citations"].keys()
+
+
+def test_the_kept_cards_list_what_the_recipes_build():
+    measured = list(tebench.load_suite(traffic_matrices.SUITE).datasets)
+    series = [*measured, *traffic_matrices.SYNTHETIC]
+    assert set(configs_of(CARDS / "traffic-matrices/README.md")) == {
+        *(name + rows for name in series for rows in ("", "-network", "-paths")),
+        *(f"{name}-{traffic_matrices.SUITE}" for name in measured),
+    }
+    assert configs_of(CARDS / "packet-windows/README.md") == [
+        name + rows for name in packet_windows.SETS for rows in ("", "-messages", "-windows")
+    ]
