@@ -15,6 +15,7 @@ from tebench.formats.limits import MAX_NODES, check_limit
 from tebench.formats.units import Unit, parse_unit, settle_unit, split_quantity
 
 Link = tuple[str, str, dict[str, Any]]
+_TOTALS = ("total", "totals", "grand total", "sum")
 
 
 @dataclass
@@ -152,11 +153,16 @@ def plain_name(name: object) -> str:
 
 
 def check_spellings(nodes: Iterable[str]) -> None:
-    """In a typed table, `Berlin` and `berlin` are more likely a slip than two nodes."""
+    """In a typed table, `Berlin` and `berlin` are more likely a slip than two nodes, and `Total` is none."""
     spellings: dict[str, str] = {}
     for node in nodes:
-        if (first := spellings.setdefault(node.casefold(), node)) != node:
-            raise InputError(f"{first!r} and {node!r} differ only in letter case; spell each node one way")
+        loosely = unicodedata.normalize("NFKC", node).casefold().rstrip(".,")
+        if (first := spellings.setdefault(loosely, node)) != node:
+            raise InputError(
+                f"{first!r} and {node!r} differ only in letter case or punctuation; spell each node one way"
+            )
+        if loosely in _TOTALS:
+            raise InputError(f"{node!r} looks like a sum and not a node; delete its rows and columns")
 
 
 def node_order(names: Iterable[str]) -> tuple[str, ...]:

@@ -40,7 +40,8 @@ _ROLES = {word: role for role, words in _WORDS.items() for word in words.split()
 # Without its punctuation, a pair such as `t->s` would read as a word.
 _PAIR = re.compile(r"[>→]|^[^\W_][\W_]+[^\W_]$")
 _TRAILING_UNIT = re.compile(
-    rf"(.*?)(?:(?:^|[\s_(\[,-]+)(?:in[ _])?|(?-i:(?<=[a-z])(?=[KMGT])))({UNIT_PATTERN})[)\]]?", re.IGNORECASE
+    rf"(.*?)(?:(?:^|[\s_(（\[,-]+)(?:in[ _])?|(?-i:(?<=[a-z])(?=[KMGT])))({UNIT_PATTERN})[)）\]]?",
+    re.IGNORECASE,
 )
 
 

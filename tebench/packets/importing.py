@@ -209,7 +209,7 @@ class _Sheet:
             return np.zeros(len(self.table), np.int32)
         codes, names = self.table.labels(self.columns[role][0])
         numbers = self.hosts[role]
-        if not numbers and all(re.fullmatch(r"\d{1,6}", name) for name in names):
+        if all(re.fullmatch(r"\d{1,6}", name) for name in (*numbers, *names)):
             numbers.update({name: int(name) for name in names})
         unseen = sorted(set(names) - numbers.keys(), key=_natural)
         numbers.update({name: at for at, name in enumerate(unseen, max(numbers.values(), default=-1) + 1)})

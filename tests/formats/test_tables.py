@@ -110,6 +110,7 @@ def test_pairs_whose_nodes_hold_the_joint_or_spell_a_word(write):
     [
         ("src,dst,Rate (Mbps)\nA,B,1\nB,A,2\n", "Mbit/s", [1, 2]),
         ("src,dst,RATE_MBPS\nA,B,1\nB,A,2\n", "Mbit/s", [1, 2]),
+        ("src,dst,rate （Mbps）\nA,B,1\nB,A,2\n", "Mbit/s", [1, 2]),
         ("src,dst,rate [MB/s]\nA,B,1\nB,A,2\n", "Mbit/s", [8, 16]),
         ("src,dst,packets,avgGbps\nA,B,9,1\nB,A,9,2\n", "Gbit/s", [1, 2]),
         ("Traffic in kbit/s\nsrc,dst,value\nA,B,1\nB,A,2\n", "kbit/s", [1, 2]),
@@ -137,6 +138,7 @@ def test_units_are_found_wherever_they_are_stated(write, text, unit, demands):
         ("src,dst,rate\nA,B,1\nB,A,1\nA,B,3\n", "line 2 and line 4.*--duplicates", {"duplicates": "sum"}, 5),
         ("src,dst,rate\nA,B,1\nB,A,1\nA,B,3\n", "line 2 and line 4.*--duplicates", {"duplicates": "mean"}, 3),
         ("step,A->B,B->A\n0,,2\n", "line 2, column 'A->B'.*--blanks", {"blanks": "zero"}, 2),
+        ("src,dst,in_bps,out_bps\nA,B,9,4\n", "--rate-column", {"rate_column": "out_bps"}, 4),
         ("src,dst,peak,mean\nA,B,9,4\n", "--rate-column", {"rate_column": "Mean"}, 4),
     ],
 )
@@ -151,6 +153,22 @@ def test_the_date_order_decides_the_timestamp(write):
     path = write("traffic.csv", "time,A->B\n01/02/03,5\n")
     dates = [str(read_traffic(path, date_order=order).timestamps[0])[:10] for order in ("dmy", "mdy", "ymd")]
     assert dates == ["2003-02-01", "2003-01-02", "2001-02-03"]
+
+
+def test_a_spreadsheets_day_numbers_are_dates_under_that_heading(write):
+    dated, numbered = (read_traffic(write("a.csv", f"{name},A->B\n45352,5\n")) for name in ("date", "step"))
+    assert (str(dated.timestamps[0])[:10], numbered.timestamps) == ("2024-03-01", None)
+
+
+def test_a_column_that_is_only_taken_for_the_traffic_is_told(write):
+    with pytest.warns(InputNotice, match=r"column 'Traffic \(GB\)' is read as the traffic"):
+        assert read_traffic(write("a.csv", "src,dst,Traffic (GB)\nA,B,1\n")).unit is None
+
+
+def test_prometheus_labels_name_a_pair(write):
+    header = '"Time","{dst=""B"", src=""A""}","bits{dst=""A"", job=""x"", src=""B""}"'
+    series = read_traffic(write("a.csv", f"{header}\n2024-01-01 00:00:00,1 Mb/s,2 Mb/s\n"))
+    assert (series.nodes, series.matrices.tolist()) == (("A", "B"), [[[0, 1], [2, 0]]])
 
 
 def test_missing_steps_become_empty_matrices(write):
@@ -184,6 +202,9 @@ def test_a_matrix_whose_rows_are_targets_is_turned_round(write):
         ('src,dst,rate,note\nA,B,1,"open\nB,A,2,x\n', "never closed"),
         ("src,dst,RATE (MB/S)\nA,B,1\n", "could be bits or bytes"),
         ("time,A->B,Total\n0,1,1\n", "column 'Total' does not name one pair"),
+        ("time,A->B,Peak rate\n0,1,1\n", "column 'Peak rate' does not name one pair"),
+        (",A,B,Grand Total\nA,,2,2\nB,3,,3\nGrand Total,3,2,5\n", "'Grand Total' looks like a sum"),
+        ("src,dst,rate\nBern,B,1\nB,Bern.,1\n", "differ only in letter case or punctuation"),
         ("time,A->B\n2024-01-01,1\nTotal,1\n", "line 3: 'Total' is not a date"),
         ("time,A->B\n13/01/2024,1\n01/13/2024,1\n", "line 3: '01/13/2024' is not a date in the order"),
         ("time,A->B\n23:55,1\n00:00,1\n", "line 2: '23:55' is not a date"),

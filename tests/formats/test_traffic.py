@@ -39,10 +39,10 @@ def test_every_format_gives_the_same_matrices(write, ring, name):
 
 
 def test_abilene_x_files_give_the_measured_column_in_megabits(write):
-    grid = np.arange(1440.0).reshape(2, 720)
+    grid = 2 * np.arange(1440.0).reshape(2, 720)
     series = read_traffic(write("X01", lines(grid, " ")))
     assert series.unit == "Mbit/s"
-    assert series.matrices[1, 0, 2] == pytest.approx(730 * 100 * 8 / 300 / 1e6)
+    assert series.matrices[1, 0, 2] == pytest.approx(2 * 730 * 100 * 8 / 300 / 1e6)
 
 
 def test_nodes_are_matched_by_name_and_units_converted(write):

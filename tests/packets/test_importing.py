@@ -35,7 +35,8 @@ def read(tmp_path):
         PLAIN,
         PLAIN.replace(",", ";").replace(".", ",").replace("\n", "\r\n"),
         "\ufeffLab capture\n\n" + PLAIN.upper() + ",,,,\n",
-        "Sent (ms),Delay (us),Length,Sender,Receiver\n500,250000,1434,0,1\n250,NaN,60,1,0\n1000,125000,900,0,0\n",
+        "Sent (ms),Delay (us),Length,Sender,Receiver\n"
+        "500,250000,1434,0,1\n250,NaN,60,1,0\n1000,125000,900,0,0\n",
     ],
 )
 def test_a_plain_table_is_put_in_send_order_with_its_losses(read, text):
@@ -74,6 +75,12 @@ def test_runs_and_messages_read_back_from_csv(sample, tmp_path):
         pyarrow.csv.write_csv(table_of(runs, rows), tmp_path / f"lab_{rows}.csv")
     for ours, read in zip(runs, load_runs(tmp_path / "lab_packets.csv"), strict=True):
         assert (ours.name, ours.packets, ours.messages) == (read.name, read.packets, read.messages)
+
+
+def test_a_host_that_sent_no_packet_keeps_its_number(read, tmp_path):
+    (tmp_path / "lab_messages.csv").write_text("created,completed,size,sender\n0.5,2,6,7\n0.6,,6,3\n")
+    (run,) = read("send,recv,size,sender\n1,2,60,7\n", "lab_packets.csv")
+    assert run.message_column("sender").tolist() == [7, 3]
 
 
 @pytest.mark.parametrize(

@@ -106,8 +106,8 @@ def _long(table: Table, hints: Hints) -> Layout | None:
         ]
     else:
         tiers = [
-            [column for column in others if headings[column].role in ("rate", "bandwidth")],
-            [column for column in others if headings[column].unit and not headings[column].role],
+            [c for c in others if headings[c].role in ("rate", "bandwidth") and headings[c].text],
+            [c for c in others if headings[c].unit and not (headings[c].role and headings[c].text)],
             [column for column in others if headings[column].role == "bytes"],
             [column for column in others if headings[column].text and not headings[column].role],
         ]
@@ -116,6 +116,8 @@ def _long(table: Table, hints: Hints) -> Layout | None:
         raise InputError(f"it has a row a link, and {LINK_LOADS}")
     if len(rates) != 1:
         raise InputError(f"say which column is the traffic with --rate-column; {table.header_text()}")
+    if not hints.rate_column and not any(tiers[:3]):
+        notify(f"column {table.names[rates[0]][:40]!r} is read as the traffic, and its heading gives no unit")
     sources, targets = (table.labels(end) for end in ends)
     columns = (Labels(end.codes[:, None], end.names) for end in (sources, targets))
     return Layout(rates, next(columns), next(columns), times)

@@ -48,7 +48,8 @@ def read_steps(table: Table, columns: list[int], hints: Hints) -> Steps:
         parts = (divmod(pair, len(clock.names)) for pair in pairs.tolist())
         labels = Labels(codes, [f"{labels.names[day]} {clock.names[time]}" for day, time in parts])
     check_limit(len(labels.names), MAX_STEPS, "steps")
-    times = parse_times(labels.names, hints, lambda code: table.place(labels.first_row(code)))
+    dates = table.headings[columns[0]].role == "date"
+    times = parse_times(labels.names, hints, lambda code: table.place(labels.first_row(code)), dates)
     if len(columns) == 1 and (times[1:] < times[:-1]).any():
         notify("the rows were not in time order, and are sorted")
     distinct, steps = np.unique(times, return_inverse=True)

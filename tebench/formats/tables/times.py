@@ -31,8 +31,13 @@ def has_date(text: str) -> bool:
     return bool(_NUMERIC_DATE.match(text) or (re.search(_MONTH, text) and len(re.findall(r"\d+", text)) > 1))
 
 
-def parse_times(texts: list[str], hints: Hints, place: Callable[[int], str]) -> NDArray[Any]:
-    """Timestamps, in UTC where a zone is stated; or floats, if the texts only number the steps."""
+def parse_times(
+    texts: list[str], hints: Hints, place: Callable[[int], str], dates: bool = False
+) -> NDArray[Any]:
+    """Timestamps, in UTC where a zone is stated; or floats, if the texts only number the steps.
+
+    Whole numbers are a spreadsheet's days only if they are known to be `dates`.
+    """
     if all(map(_ISO.fullmatch, texts)):
         return _timestamps(texts, texts, place)
     compact = list(map(_COMPACT.fullmatch, texts))
@@ -41,7 +46,9 @@ def parse_times(texts: list[str], hints: Hints, place: Callable[[int], str]) -> 
         return _timestamps(spelled, texts, place)
     numbers = list(map(_NUMBER.fullmatch, texts))
     if all(numbers):
-        return _from_numbers(np.array([float(match[1].replace(",", ".")) for match in numbers if match]))
+        return _from_numbers(
+            np.array([float(match[1].replace(",", ".")) for match in numbers if match]), dates
+        )
     for index, text in enumerate(texts):
         if not (numbers[index] if numbers[0] else has_date(text)):
             cause = "a number, like the first time" if numbers[0] else "a date and time, nor a step number"
@@ -49,12 +56,14 @@ def parse_times(texts: list[str], hints: Hints, place: Callable[[int], str]) -> 
     return _timestamps(_year_first(texts, hints, place), texts, place)
 
 
-def _from_numbers(numbers: NDArray[Any]) -> NDArray[Any]:
+def _from_numbers(numbers: NDArray[Any], dates: bool) -> NDArray[Any]:
     if numbers.min() >= _FIRST_EPOCH:
         # Seconds, milliseconds, microseconds or nanoseconds: only one puts it between 1973 and 5138.
         thousands = int(np.log10(numbers.max() / _FIRST_EPOCH) // 3)
         return (numbers * 1000.0 ** (1 - thousands)).round().astype("datetime64[ms]")
-    if _SERIAL_DAYS[0] <= numbers.min() <= numbers.max() <= _SERIAL_DAYS[1] and (numbers % 1).any():
+    if _SERIAL_DAYS[0] <= numbers.min() <= numbers.max() <= _SERIAL_DAYS[1] and (
+        dates or (numbers % 1).any()
+    ):
         return (((numbers - _SERIAL_1970) * 86_400).round() * 1000).astype("datetime64[ms]")
     return numbers
 
