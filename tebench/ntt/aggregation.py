@@ -8,6 +8,11 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import linear
 
+from tebench.errors import InputError
+from tebench.methods.options import whole
+
+_LONGEST_HISTORY = 2**17
+
 
 def level_spans(group_sizes: Sequence[int]) -> list[int]:
     """How many steps a token of each level covers."""
@@ -16,6 +21,20 @@ def level_spans(group_sizes: Sequence[int]) -> list[int]:
 
 def history_length(level_tokens: Sequence[int], group_sizes: Sequence[int]) -> int:
     return sum(map(mul, level_tokens, level_spans(group_sizes)))
+
+
+def checked_levels(level_tokens: object, group_sizes: object) -> tuple[list[int], list[int]]:
+    if (
+        not isinstance(level_tokens, list | tuple)
+        or not isinstance(group_sizes, list | tuple)
+        or len(level_tokens) != len(group_sizes) + 1
+    ):
+        raise InputError("level_tokens and group_sizes must be lists, and level_tokens longer by one")
+    tokens = [whole("an item of level_tokens", count) for count in level_tokens]
+    groups = [whole("an item of group_sizes", size) for size in group_sizes]
+    if history_length(tokens, groups) > _LONGEST_HISTORY:
+        raise InputError(f"level_tokens and group_sizes make a history of over {_LONGEST_HISTORY:,} steps")
+    return tokens, groups
 
 
 class Projection(nn.Module):
@@ -28,7 +47,7 @@ class Projection(nn.Module):
 
 
 class MultiTimescale(nn.Module):
-    """Level `k` keeps its newest `level_tokens[k]` tokens, and merges the rest in groups of `group_sizes[k]`."""
+    """Level `k` keeps its newest `level_tokens[k]` tokens, and merges the rest by `group_sizes[k]`."""
 
     def __init__(
         self, features: int, size: int, level_tokens: Sequence[int], group_sizes: Sequence[int]

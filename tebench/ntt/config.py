@@ -1,6 +1,5 @@
 """The architecture and inputs of an NTT. The defaults are the published model."""
 
-import math
 from collections.abc import Collection, Sequence
 from dataclasses import field, fields
 from typing import Any
@@ -11,12 +10,10 @@ from transformers import PreTrainedConfig
 from tebench.core.arrays import Integers
 from tebench.errors import InputError
 from tebench.methods.options import choice, number, whole
-from tebench.ntt.aggregation import level_spans
+from tebench.ntt.aggregation import checked_levels, level_spans
 from tebench.ntt.features import MESSAGE_FEATURES, PACKET_FEATURES, WITHHOLDABLE
 from tebench.ntt.masking import MASKS
 from tebench.ntt.track.tasks import load_task
-
-_LONGEST_HISTORY = 2**17
 
 
 class NTTConfig(PreTrainedConfig):
@@ -80,7 +77,7 @@ class NTTConfig(PreTrainedConfig):
             "message_features": MESSAGE_FEATURES,
             "withheld": WITHHOLDABLE,
         }
-        for name in (*names, "level_tokens", "group_sizes", "decoder_sizes"):
+        for name in (*names, "decoder_sizes"):
             values = getattr(self, name)
             if not isinstance(values, list | tuple):
                 raise InputError(f"{name} is {values!r}; it must be a list")
@@ -95,15 +92,7 @@ class NTTConfig(PreTrainedConfig):
             )
         if not self.features or not self.message_features or len(self.decoder_sizes) != 2:
             raise InputError("features and message_features need at least one item, and decoder_sizes two")
-        if len(self.level_tokens) != len(self.group_sizes) + 1:
-            raise InputError("level_tokens needs one item more than group_sizes")
-        if (
-            math.prod(self.group_sizes) * max(self.level_tokens[-1], 1) + sum(self.level_tokens)
-            > _LONGEST_HISTORY
-        ):
-            raise InputError(
-                f"level_tokens and group_sizes make a history of over {_LONGEST_HISTORY:,} packets"
-            )
+        self.level_tokens, self.group_sizes = checked_levels(self.level_tokens, self.group_sizes)
 
     @classmethod
     def options(cls) -> list[str]:

@@ -69,7 +69,7 @@ class NTTModel(NTTPreTrainedModel):
         self.post_init()
 
     def forward(self, packets: Tensor, token: Tensor | None = None) -> BaseModelOutput:
-        """Encode (batch, history, features) packets. With `token`, only that token of each row is returned."""
+        """Encode (batch, history, features) packets. With `token`, return only that token of each row."""
         if packets.shape[1:] != self.expected_shape:
             wanted = "(batch, {}, {})".format(*self.expected_shape)
             raise InputError(f"packets has shape {tuple(packets.shape)}; this model takes {wanted}")
@@ -108,7 +108,7 @@ class NTTWithHead(NTTPreTrainedModel):
     @torch.no_grad()
     def predict(self, batch: Batch) -> Floats:
         """Seconds for each question of a batch of the packet track, without dropout."""
-        if (batch.messages is not None) != isinstance(self, NTTForCompletionTime):
+        if batch.task.name != self.config.task:
             raise InputError(
                 f"a model for {self.config.task} cannot answer {batch.task.name}; fine-tune it first"
             )

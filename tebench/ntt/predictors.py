@@ -36,8 +36,11 @@ class NTT(Trained):
 
 
 class BiLSTM(NTT):
-    """The same, with a bidirectional LSTM for the encoder: at the published size, one of nine layers."""
+    """The same, with a bidirectional LSTM for the encoder."""
 
     def __init__(self, **settings: Any) -> None:
-        depth = {"num_hidden_layers": 9} if settings.get("preset") == "published" else {}
-        super().__init__(**{"encoder": "lstm", **depth, **settings})
+        super().__init__(**lstm_settings(settings.get("preset", "small")) | settings)
+
+
+def lstm_settings(preset: str) -> dict[str, Any]:
+    return {"encoder": "lstm", **({"num_hidden_layers": 9} if preset == "published" else {})}

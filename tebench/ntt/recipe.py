@@ -69,7 +69,7 @@ _SMALL = {
     "decoder_sizes": [128, 64],
     "reference": "queue",
     "steps": 4000,
-    "learning_rate": 3e-3,
+    "learning_rate": 5e-3,
     "warmup": 0.05,
     "schedule": "linear",
     "gradient_limit": 5.0,

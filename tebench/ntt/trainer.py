@@ -83,10 +83,8 @@ def _check_folder(out: Path, identity: dict[str, Any]) -> None:
         raise InputError(f"{out} holds other files; choose a new or empty folder") from None
     for name in sorted(earlier.keys() | identity.keys()):
         if earlier.get(name) != identity.get(name):
-            was = f"another {name}" if name in ("data", "source") else f"{name}={earlier.get(name)!r}"
-            raise InputError(
-                f"{out} holds a run with {was.replace('another data', 'other data')}; repeat its settings to resume it, or choose another folder"
-            )
+            was = {"data": "other data", "source": "another model"}.get(name, f"{name}={earlier.get(name)!r}")
+            raise InputError(f"{out} holds a run with {was}; repeat its settings, or choose another folder")
 
 
 def _arguments(recipe: Recipe, steps: int, out: Path) -> TrainingArguments:

@@ -23,7 +23,7 @@ class Connections:
     def __init__(self, run: Run) -> None:
         self.created, self.size = run.message_column("created_ns"), run.message_column("size").astype(float)
         self.backlog, self.waiting, self.throughput = np.zeros((3, len(self.created)))
-        # Completion times, connection by connection in order of completion, and each message's stretch of them.
+        # Completion times by connection, in order of completion, and each message's stretch of them.
         self._times = np.full(len(self.created) + 1, np.nan)
         self._first, self._end = np.zeros((2, len(self.created)), np.int64)
         queued = self.size * run.messages["accepted"].to_numpy()

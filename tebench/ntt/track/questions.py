@@ -92,6 +92,9 @@ class Questions:
     def fingerprint(self) -> str:
         return digest(self.task.name, [run.fingerprint for run in self.runs], self._rows)
 
+    def fingerprint_of(self, which: Integers) -> str:
+        return digest(self.fingerprint, which.astype(np.int64))
+
     def spread(self, count: int) -> Integers:
         """The numbers of at most `count` questions, evenly spaced."""
         count = min(count, len(self))

@@ -16,7 +16,7 @@ _SENDER_QUEUE = 128
 
 @dataclass(frozen=True, eq=False)
 class Queues:
-    """A queue for each of `receivers`, and a last one for any other. Fields are lists, to be saved as JSON."""
+    """A queue for each of `receivers`, and a last one for any other. Lists can be saved as JSON."""
 
     receivers: list[int]
     shortest: list[float]

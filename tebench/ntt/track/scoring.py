@@ -6,19 +6,19 @@ from pathlib import Path
 from typing import Annotated, Any, Self
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import Field, model_validator
 
 from tebench.core.arrays import Floats
-from tebench.errors import MethodError, TEBenchError
+from tebench.errors import InputError, MethodError, TEBenchError
 from tebench.methods.options import whole
 from tebench.ntt.track.batch import Batch
 from tebench.ntt.track.predictor import Predictor, load_predictor
 from tebench.ntt.track.questions import Questions
 from tebench.ntt.track.tasks import TASKS
-from tebench.packets.sets import SPLITS, PacketSet, load_packets
+from tebench.packets.sets import SPLITS, PacketSet, load_packets, load_runs
 from tebench.plugins import describe_failure
 from tebench.progress import progress
-from tebench.storage import digest
+from tebench.typed import Typed
 
 QUESTIONS = 10_000
 BLOCKS = 20
@@ -27,13 +27,7 @@ _AUDITED = 16
 Size = Annotated[float, Field(ge=0, le=1e100)]
 
 
-class Record(BaseModel):
-    """Plain data that refuses unknown fields and wrong types."""
-
-    model_config = ConfigDict(strict=True, frozen=True, extra="forbid", allow_inf_nan=False)
-
-
-class Score(Record):
+class Score(Typed):
     """Errors in the task's unit: their mean square, and the mean and 99th percentile of their size."""
 
     task: str
@@ -69,17 +63,29 @@ def evaluate(
     data: str | Path | PacketSet,
     task: str = "next-delay",
     questions: int = QUESTIONS,
+    test: str | Path | None = None,
 ) -> list[Score]:
-    """Fit each predictor on the training runs, and score it on `questions` spread over the test runs."""
+    """Fit each predictor on the training runs, and score it on `questions` spread over the test runs.
+
+    With `test`, the test runs are all the runs of that other set.
+    """
     whole("questions", questions)
     made = [load_predictor(each) if isinstance(each, str) else each for each in predictors]
     packets = load_packets(data)
-    training, validation, test = (Questions(packets.splits[split], task) for split in SPLITS)
+    splits, name = [packets.splits[split] for split in SPLITS], packets.name
+    if test is not None:
+        splits[2], name = load_runs(test), Path(test).name
+        seen = {run.fingerprint for run in (*splits[0], *splits[1])}
+        if repeated := [run.name for run in splits[2] if run.fingerprint in seen]:
+            raise InputError(
+                f"{test}: predictors are fitted on its run {repeated[0]}, so it cannot test them"
+            )
+    training, validation, unseen = (Questions(runs, task) for runs in splits)
     scores = []
     for predictor in made:
         with _blaming(predictor, "fit"):
             predictor.fit(training, validation)
-        scores.append(score(predictor, test, questions, packets.name))
+        scores.append(score(predictor, unseen, questions, name))
     return scores
 
 
@@ -104,7 +110,7 @@ def score(predictor: Predictor, test: Questions, questions: int = QUESTIONS, dat
     return Score(
         task=test.task.name,
         data=data,
-        fingerprint=digest(test.fingerprint, which),
+        fingerprint=test.fingerprint_of(which),
         scored=len(which),
         left_out=_rounded(test.left_out),
         mse=_rounded(np.mean(errors**2)),

@@ -1,0 +1,266 @@
+import argparse
+import ast
+import json
+import os
+import sys
+from collections.abc import Callable
+from contextlib import redirect_stdout, suppress
+from pathlib import Path
+from typing import Any
+
+from tebench.cli.tables import print_table
+from tebench.errors import InputError, has_extra, require_extra
+
+_TASKS = ("next-delay", "delayed-feedback", "completion-time", "thesis")
+_DATA = "sample, pretrain, cross-traffic, multi-receiver, or a file or folder of packets"
+_PREDICTOR = "a built-in name, module:Class or file.py:Class, with options as in 'ewma(decay=0.9)'"
+_REPEATED: dict[str, Any] = {"action": "append", "default": []}
+_SETTINGS: dict[str, tuple[type, str]] = {
+    "steps": (int, "how many updates (small preset: 4000)"),
+    "epochs": (float, "how many passes over the data, instead of --steps"),
+    "batch_size": (int, "windows an update, over all devices (default 64)"),
+    "learning_rate": (float, "the peak; the thesis states 1e-4, and its code reaches 1.44e-3"),
+    "precision": (str, "fp32 (the default), or mixed: bf16 or fp16"),
+    "share": (float, "the part of the training data to use, from 0 to 1"),
+    "mask": (str, "last (the default), last-16, last-32, tokens or levels"),
+    "seed": (int, "(default 0)"),
+}
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    actions = parser.add_subparsers(title="actions", metavar="ACTION", required=True)
+
+    def action(
+        name: str, function: Callable[[argparse.Namespace], None], summary: str
+    ) -> argparse.ArgumentParser:
+        command = actions.add_parser(name, help=summary, description=f"{summary[0].upper()}{summary[1:]}.")
+        command.set_defaults(action=function)
+        return command
+
+    train = action("train", _train, "train a model on packets; the same command again resumes it")
+    train.add_argument("--task", choices=_TASKS, default=_TASKS[0], help="(default: %(default)s)")
+    train.add_argument("--preset", choices=["small", "published"], default="small", help="(default: small)")
+    finetune = action("finetune", _finetune, "train a copy of a model on other packets or another task")
+    finetune.add_argument("model", metavar="MODEL", help="a folder, or hf://owner/name")
+    finetune.add_argument("--task", choices=_TASKS, help="(default: the model's)")
+    finetune.add_argument(
+        "--mode",
+        choices=["everything", "decoder", "scratch"],
+        default="everything",
+        help="what learns (default: everything)",
+    )
+    for command in (train, finetune):
+        command.add_argument("--data", required=True, help=_DATA)
+        command.add_argument("--out", required=True, metavar="DIR", help="for the model and its checkpoints")
+        for name, (kind, text) in _SETTINGS.items():
+            command.add_argument(f"--{name.replace('_', '-')}", type=kind, help=text)
+        command.add_argument("--set", **_REPEATED, metavar="NAME=VALUE", help="any other setting; may repeat")
+
+    evaluate = action("evaluate", _evaluate, "score models and predictors on unseen runs")
+    evaluate.add_argument("models", nargs="*", metavar="MODEL", help="a folder, or hf://owner/name")
+    evaluate.add_argument("--data", required=True, help=_DATA)
+    evaluate.add_argument("--task", choices=_TASKS, help="(default: the model's, or next-delay)")
+    evaluate.add_argument(
+        "--predictor", **_REPEATED, help=f"{_PREDICTOR}; may repeat (default: the simple baselines)"
+    )
+    evaluate.add_argument(
+        "--test", metavar="DATA", help="score on all of these runs, not on the test runs of --data"
+    )
+
+    tables = action("tables", _tables, "run the thesis's experiments again at a chosen budget")
+    tables.add_argument(
+        "--out", required=True, metavar="DIR", help="keeps every model, so that it can resume"
+    )
+    tables.add_argument(
+        "--table",
+        **_REPEATED,
+        help="transfer, fine-tuning, ablations, masks, inputs or rates; may repeat (default: all)",
+    )
+    tables.add_argument("--task", default="thesis", help="the delay task (default: thesis)")
+    tables.add_argument("--preset", choices=["small", "published"], default="small", help="(default: small)")
+    tables.add_argument(
+        "--steps", type=int, default=900, help="of pre-training; fine-tuning takes a third (default 900)"
+    )
+    tables.add_argument("--seed", **_REPEATED, type=int, help="may repeat (default 0)")
+    tables.add_argument("--sample", action="store_true", help="use the short runs in the package")
+    for command in (evaluate, tables):
+        command.add_argument(
+            "--questions", type=int, default=10_000, metavar="N", help="the most to score (default 10000)"
+        )
+        command.add_argument("--json", action="store_true", help="print a record for each score")
+
+    submit = action("submit", _submit, "score a predictor on the packet track, and write its entry")
+    submit.add_argument("--predictor", required=True, help=_PREDICTOR)
+    submit.add_argument("--name", required=True)
+    submit.add_argument("--description", required=True, metavar="TEXT")
+    submit.add_argument("--training-data", required=True, metavar="TEXT", help="all that it has learned from")
+    submit.add_argument("--url", help="of its code or paper")
+    track = action("track", _track, "write the entries of the built-in predictors, and show the standings")
+    track.add_argument("--steps", type=int, help="of each neural model (default 1500)")
+    for command in (submit, track):
+        command.add_argument(
+            "--out", default="leaderboard/packets", metavar="DIR", help="(default: %(default)s)"
+        )
+        command.add_argument("--task", **_REPEATED, choices=_TASKS, help="may repeat (default: all)")
+        command.add_argument("--data", **_REPEATED, help="a packet set's name; may repeat (default: all)")
+        command.add_argument(
+            "--fresh", action="store_true", help="replace what is there, instead of resuming"
+        )
+
+
+def run(arguments: argparse.Namespace) -> None:
+    arguments.action(arguments)
+
+
+def _train(arguments: argparse.Namespace) -> None:
+    settings = _settings(arguments)
+    from tebench.ntt import train
+
+    _announce(train(arguments.data, arguments.out, arguments.task, arguments.preset, **settings), arguments)
+
+
+def _finetune(arguments: argparse.Namespace) -> None:
+    settings = _settings(arguments)
+    from tebench.ntt import finetune
+
+    _announce(
+        finetune(arguments.model, arguments.data, arguments.out, arguments.task, arguments.mode, **settings),
+        arguments,
+    )
+
+
+def _settings(arguments: argparse.Namespace) -> dict[str, Any]:
+    settings = {name: value for name in _SETTINGS if (value := getattr(arguments, name)) is not None}
+    for setting in arguments.set:
+        name, equals, text = (part.strip() for part in setting.partition("="))
+        if not equals or name in ("data", "out", "task", "preset", "model", "mode"):
+            raise InputError(
+                f"--set {setting}: give a setting of the model or its training, like dropout=0.1"
+            )
+        value = {"true": True, "false": False}.get(text.lower(), text)
+        with suppress(ValueError, SyntaxError):
+            value = ast.literal_eval(text)
+        settings[name.replace("-", "_")] = value
+    return settings
+
+
+def _announce(model: Any, arguments: argparse.Namespace) -> None:
+    if os.environ.get("RANK", "0") == "0":
+        size = sum(weights.numel() for weights in model.parameters())
+        print(f"{arguments.out} holds a model of {size:,} parameters for {model.config.task}.")
+        print(f"To score it: tebench ntt evaluate {arguments.out} --data {arguments.data}")
+
+
+def _evaluate(arguments: argparse.Namespace) -> None:
+    from tebench.ntt.track import TASKS, Predictor, evaluate
+    from tebench.ntt.track.predictor import BASELINES
+
+    predictors: dict[str, str | Predictor] = {}
+    task = arguments.task
+    for source in arguments.models:
+        require_extra("learn", "scoring a model")
+        from tebench.ntt.predictors import Trained
+
+        predictors[source] = trained = Trained(source)
+        task = task or trained.model.config.task
+    simple = [name for name in BASELINES if name != "arima" or has_extra("learn")]
+    for spec in ("last-observed", *(arguments.predictor or simple)):
+        predictors[f"{spec} (predictor)" if spec in arguments.models else spec] = spec
+    task = task or _TASKS[0]
+    # What a predictor prints must not end up in the JSON.
+    with redirect_stdout(sys.stderr):
+        scores = evaluate(predictors.values(), arguments.data, task, arguments.questions, arguments.test)
+    last = scores[len(set(arguments.models))].mse
+    records = [
+        {
+            "name": name,
+            **score.model_dump(exclude={"blocks"}),
+            "unit": TASKS[task].unit,
+            "ratio": score.mse / last if last else None,
+        }
+        for name, score in zip(predictors, scores, strict=True)
+    ]
+    if arguments.json:
+        print(json.dumps(records, indent=2))
+    else:
+        _print_scores(sorted(records, key=lambda record: record["mse"]))
+
+
+def _print_scores(records: list[dict[str, Any]]) -> None:
+    from tebench.ntt.track import TASKS
+
+    first, task = records[0], TASKS[records[0]["task"]]
+    kind, fate = ("messages", "did not finish") if task.asks_messages else ("packets", "were not delivered")
+    caveat = (
+        "For comparison only."
+        if task.comparison_only
+        else f"{first['left_out']:.1%} {fate}, and are left out."
+    )
+    print(f"{task.title} on {first['data']}: {first['scored']:,} {kind}, errors in {task.unit}. {caveat}")
+    columns = {"Predictor": "name", "MSE": "mse", "÷ last observed": "ratio", "Mean error": "mae"}
+    print_table(records, columns | {"99th percentile": "p99"})
+
+
+def _tables(arguments: argparse.Namespace) -> None:
+    require_extra("learn", "training")
+    from tebench.methods.options import choice
+    from tebench.ntt.study import TABLES, Study
+    from tebench.ntt.track.submitting import TRACK_SETS
+    from tebench.packets.sets import SAMPLES
+
+    sets = list(SAMPLES if arguments.sample else TRACK_SETS)
+    budget = (arguments.task, arguments.preset, arguments.steps, arguments.questions)
+    names = [choice("table", name, TABLES) for name in dict.fromkeys(arguments.table or TABLES)]
+    studies = [
+        Study(Path(arguments.out), sets, *budget, seed) for seed in dict.fromkeys(arguments.seed or [0])
+    ]
+    tables = {name: [record for study in studies for record in study.table(name)] for name in names}
+    if arguments.json:
+        print(json.dumps([record for records in tables.values() for record in records], indent=2))
+        return
+    print("Mean squared errors on the test runs, a figure a seed: in ms², or (ln s)² for completion time.")
+    for name, records in tables.items():
+        columns = {name: name, **{record["column"]: record["column"] for record in records}}
+        rows = {record["row"]: dict.fromkeys(columns, "") | {name: record["row"]} for record in records}
+        for record in records:
+            rows[record["row"]][record["column"]] += f"{record['mse']:.4g} "
+        print()
+        print_table(rows.values(), columns)
+
+
+def _submit(arguments: argparse.Namespace) -> None:
+    from tebench.ntt.track.submitting import submit
+
+    about = {name: getattr(arguments, name) for name in ("name", "description", "training_data", "url")}
+    path = submit(
+        arguments.predictor,
+        arguments.out,
+        sets=arguments.data,
+        tasks=arguments.task,
+        fresh=arguments.fresh,
+        **about,
+    )
+    _print_standings(arguments)
+    print(f"Wrote {path}. Open a pull request with that file.")
+
+
+def _track(arguments: argparse.Namespace) -> None:
+    require_extra("learn", "the packet track's own entries")
+    from tebench.ntt.track.submitting import TRACK_STEPS, add_built_in
+
+    steps = TRACK_STEPS if arguments.steps is None else arguments.steps
+    add_built_in(arguments.out, arguments.data, arguments.task, steps, arguments.fresh)
+    _print_standings(arguments)
+
+
+def _print_standings(arguments: argparse.Namespace) -> None:
+    from itertools import groupby
+
+    from tebench.ntt.track.entries import load_track
+
+    for (task, data), records in groupby(
+        load_track(arguments.out).records(), lambda each: (each["task"], each["data"])
+    ):
+        if task in (arguments.task or [task]) and data in (arguments.data or [data]):
+            _print_scores(list(records))
+            print()
