@@ -6,6 +6,8 @@ and the stretch of the clean run around it.
 """
 
 from dataclasses import dataclass
+from functools import cache
+from itertools import pairwise
 
 import numpy as np
 
@@ -16,12 +18,17 @@ _DRAWS = 4000
 _CONFIDENCE = 0.95
 
 
-def section_means(values: Floats) -> Floats:
-    """The mean of each fifth of the last axis, adjusted so that they average to the overall mean exactly."""
-    count, mean = values.shape[-1], values.mean(axis=-1, keepdims=True)
+def section_means(values: Floats, weights: Floats | None = None) -> Floats:
+    """The mean of each fifth of the last axis, adjusted so that they average to the overall mean exactly.
+
+    Each row of `weights` multiplies the values in turn, which adds an axis before the last.
+    """
+    count = values.shape[-1]
     edges = np.arange(SECTIONS + 1) * count // SECTIONS
-    running = np.concatenate([np.zeros_like(mean), np.cumsum(values - mean, axis=-1)], axis=-1)
-    return mean + np.diff(running[..., edges], axis=-1) * SECTIONS / count
+    factors = np.ones(count) if weights is None else weights.T
+    sums = np.stack([values[..., start:end] @ factors[start:end] for start, end in pairwise(edges)], axis=-1)
+    mean = sums.sum(axis=-1, keepdims=True) / count
+    return mean + (sums - mean * np.diff(edges)) * SECTIONS / count
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,13 +52,10 @@ def bootstrap(sections: Floats, seed_scores: list[Floats] | None = None) -> Inte
     under each of its training seeds, whose spread widens its interval.
     """
     methods, datasets, count = sections.shape
-    picks = np.random.default_rng(0).multinomial(count, np.full(count, 1 / count), (datasets, _DRAWS)) / count
     centred = sections - sections.mean(axis=2, keepdims=True)
     own, paired, freedom = [], [], []
     for dataset in range(datasets):
-        draws = centred[:, dataset] @ picks[dataset].T
-        # Resampling few blocks understates the variance by (count − 1) / count.
-        covariance = draws @ draws.T / _DRAWS * count / (count - 1)
+        covariance = centred[:, dataset] @ _resampling(dataset, count) @ centred[:, dataset].T
         variance = covariance.diagonal()
         own.append(variance)
         paired.append(np.maximum(variance[:, None] + variance - 2 * covariance, 0.0))
@@ -66,6 +70,14 @@ def bootstrap(sections: Floats, seed_scores: list[Floats] | None = None) -> Inte
         _margin([*own, by_seed], [*freedom, seed_freedom]),
         _margin([*paired, by_seed, by_seed[:, None]], [*freedom, seed_freedom, seed_freedom[:, None]]),
     )
+
+
+@cache
+def _resampling(dataset: int, count: int) -> Floats:
+    """Second moments of the weight that each block gets in a resample. Covariances of means follow from them."""
+    picks = np.random.default_rng(dataset).multinomial(count, np.full(count, 1 / count), _DRAWS) / count
+    # Resampling few blocks understates the variance by (count − 1) / count.
+    return picks.T @ picks / _DRAWS * count / (count - 1)
 
 
 def _margin(variances: list[Floats], freedoms: list[np.ndarray]) -> Floats:

@@ -21,16 +21,18 @@ def summarize(results: Iterable[Result]) -> list[dict[str, Any]]:
     return [_record(result, clean.get((result.method, result.dataset, result.seed))) for result in results]
 
 
-def worst_share_mean(values: Floats, share: float) -> float:
-    count = math.ceil(share * len(values))
-    return float(np.partition(values, count - 1)[:count].mean())
+def worst_share_mean(values: Floats, share: float) -> Any:
+    """The mean of the lowest values along the last axis."""
+    count = math.ceil(share * values.shape[-1])
+    return np.partition(values, count - 1)[..., :count].mean(axis=-1)
 
 
 def _record(result: Result, clean: Result | None) -> dict[str, Any]:
     steps, efficiency, beta = result.steps, result.efficiency, result.settings["beta"]
     flow, change = steps["lambda"], steps["change"]
     weights = change_weights(change, beta)
-    volatile = np.argsort(change, kind="stable")[-math.ceil(len(result) / 10) :]
+    calm = len(result) - math.ceil(len(result) / 10)
+    volatile = change >= np.partition(change, calm)[calm]
     churn = steps["churn"][~np.isnan(steps["churn"])]
     record = {
         "method": result.method,
@@ -68,7 +70,9 @@ def _record(result: Result, clean: Result | None) -> dict[str, Any]:
         ]
     if "regime-switch" in result.scenario:
         record["recovery_steps"] = None
-    if clean is not None:
+    if clean is result:
+        record["loss_against_clean"] = 0.0
+    elif clean is not None:
         shared, ours, theirs = np.intersect1d(steps["row"], clean.steps["row"], return_indices=True)
         shifted, usual = efficiency[ours], clean.efficiency[theirs]
         record["loss_against_clean"] = np.mean(usual - shifted) if shared.size else None
