@@ -3,7 +3,7 @@
 import warnings
 from importlib.util import find_spec
 
-_EXTRA_MODULES = {"learn": ("torch", "transformers", "accelerate"), "ns3": ("ns",)}
+_EXTRA_MODULES = {"dask": ("distributed",), "learn": ("torch", "transformers", "accelerate"), "ns3": ("ns",)}
 
 
 class TEBenchError(Exception):

@@ -61,7 +61,7 @@ def is_users_file(file: str) -> bool:
         Path(__file__).parent,
         *(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib")),
     ]
-    return Path(file).is_file() and not any(Path(file).is_relative_to(folder) for folder in libraries)
+    return Path(file).is_absolute() and not any(Path(file).is_relative_to(folder) for folder in libraries)
 
 
 def _import(where: str) -> ModuleType:

@@ -1,8 +1,12 @@
-"""The cache folder, content digests and writes that are never left half done."""
+"""The cache folder, content digests, arrays too large for memory, and writes never left half done."""
 
 import hashlib
 import json
+import math
+import mmap
 import os
+import shutil
+import tempfile
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,8 +14,12 @@ from pathlib import Path
 
 import numpy as np
 import platformdirs
+from numpy.typing import DTypeLike
 
-from tebench.errors import InputError
+from tebench.errors import InputError, TEBenchError
+
+_ON_DISK_FROM_BYTES = 1 << 26
+_CHUNK_VALUES = 1 << 17
 
 
 def cache_folder(section: str) -> Path:
@@ -29,6 +37,29 @@ def atomic_file(path: str | Path) -> Iterator[Path]:
         scratch.replace(path)
     finally:
         scratch.unlink(missing_ok=True)
+
+
+def roomy_array(shape: tuple[int, ...], dtype: DTypeLike = np.float64) -> np.ndarray:
+    """Like `np.empty`, but a large one lives in a nameless file, which the system pages in and out."""
+    size = math.prod(shape) * np.dtype(dtype).itemsize
+    if size < _ON_DISK_FROM_BYTES:
+        return np.empty(shape, dtype)
+    folder = cache_folder("scratch")
+    folder.mkdir(parents=True, exist_ok=True)
+    # Writing to a mapping on a full disk kills the process without a word.
+    if size > shutil.disk_usage(folder).free:
+        raise TEBenchError(
+            f"{folder} has no room for {size / 1e9:.1f} GB; set TEBENCH_CACHE to a larger disk"
+        )
+    with tempfile.TemporaryFile(dir=folder) as file:
+        file.truncate(size)
+        return np.frombuffer(mmap.mmap(file.fileno(), size), dtype).reshape(shape)
+
+
+def row_chunks(array: np.ndarray) -> Iterator[slice]:
+    """Slices of the first axis, small enough for temporary copies."""
+    size = max(_CHUNK_VALUES // max(math.prod(array.shape[1:]), 1), 1)
+    return (slice(start, start + size) for start in range(0, len(array), size))
 
 
 def check_not_input(output: str | Path, *inputs: str | Path | None) -> None:
@@ -54,5 +85,8 @@ def coarse(values: np.ndarray) -> np.ndarray:
 
     The odd factor moves round numbers, which real data are full of, away from the cuts.
     """
-    scaled = np.asarray(values, dtype=np.float64) * 1.0471975511965976 + 0.0
-    return (scaled.view(np.uint64) >> np.uint64(32)).astype("<u4")
+    cut = roomy_array(values.shape, "<u4")
+    for rows in row_chunks(values):
+        scaled = np.asarray(values[rows], dtype=np.float64) * 1.0471975511965976 + 0.0
+        cut[rows] = scaled.view(np.uint64) >> np.uint64(32)
+    return cut

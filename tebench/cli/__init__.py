@@ -21,6 +21,7 @@ COMMANDS = {
     "generate": "generate drifting traffic for a topology",
     "data": "build and publish the datasets",
     "ntt": "train and evaluate the Network Traffic Transformer",
+    "leaderboard": "add, validate and rank entries, and render the site",
 }
 
 

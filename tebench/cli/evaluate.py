@@ -12,7 +12,7 @@ from tebench.errors import InputError
 if TYPE_CHECKING:
     from tebench.evaluation.results import Result
 
-_SETTINGS = ("beta", "change_from", "load", "scenario_seed")
+_SETTINGS = ("beta", "change_from", "load", "optimum_over", "scenario_seed")
 _MOST_ROWS = 60
 
 
@@ -26,7 +26,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--scenario",
         **repeated,
         metavar="NAME",
-        help="such as clean (the default), burst:5, burst (all its levels) or drift:0.1+link-failure:1; may repeat",
+        help="clean (the default), burst:5, burst (all levels), drift:0.1+link-failure:1, ...; may repeat",
     )
     parser.add_argument(
         "--suite", metavar="NAME", help="v1, quick or a YAML file, instead of data and scenarios"
@@ -38,6 +38,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--seed", **repeated, type=int, metavar="N", help="the training seed (default 0); may repeat"
     )
+    parser.add_argument(
+        "--workers",
+        metavar="N",
+        help="a number of processes, all, or a Dask scheduler's address (default: all for a suite, else 1)",
+    )
     scoring = parser.add_argument_group("scoring")
     scoring.add_argument("--beta", type=float, help="the weight of change in Robustness (default 0.2)")
     scoring.add_argument(
@@ -47,6 +52,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
     scoring.add_argument(
         "--load", type=float, help="the optimal MLU at which satisfied demand is taken (default 1)"
+    )
+    scoring.add_argument(
+        "--optimum-over", choices=["any", "candidates"], help="the paths that λ* may use (default: any)"
     )
     scoring.add_argument("--scenario-seed", type=int, metavar="N", help="the seed of the shifts (default 0)")
 
@@ -86,6 +94,7 @@ def _evaluate(arguments: argparse.Namespace) -> list["Result"]:
 
         methods[file if Path(file).name in methods else Path(file).name] = RoutingFile(file)
     common: dict[str, Any] = {"out": arguments.out, "fresh": arguments.fresh}
+    common |= {"workers": arguments.workers} if arguments.workers else {}
     settings = {name: value for name in _SETTINGS if (value := getattr(arguments, name)) is not None}
     if not arguments.suite:
         datasets, scenarios = selected_datasets(arguments), arguments.scenario or "clean"

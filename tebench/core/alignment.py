@@ -4,8 +4,9 @@ import numpy as np
 
 from tebench.core.arrays import Floats
 from tebench.core.network import Network
-from tebench.core.series import Series, checked_matrices
+from tebench.core.series import Series, checked_matrices, to_demands
 from tebench.errors import InputError
+from tebench.storage import roomy_array, row_chunks
 
 BITS_PER_SECOND = {"bit/s": 1.0, "kbit/s": 1e3, "Mbit/s": 1e6, "Gbit/s": 1e9, "Tbit/s": 1e12}
 
@@ -28,3 +29,12 @@ def aligned_matrices(traffic: object, network: Network) -> Floats:
     if traffic.unit in BITS_PER_SECOND and network.unit in BITS_PER_SECOND and traffic.unit != network.unit:
         matrices = matrices * (BITS_PER_SECOND[traffic.unit] / BITS_PER_SECOND[network.unit])
     return matrices
+
+
+def aligned_demands(traffic: object, network: Network) -> Floats:
+    """The same as (steps, pairs) demands."""
+    matrices = aligned_matrices(traffic, network)
+    demands = roomy_array((len(matrices), network.pair_count))
+    for rows in row_chunks(matrices):
+        demands[rows] = to_demands(matrices[rows])
+    return demands

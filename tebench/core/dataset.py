@@ -6,13 +6,13 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from tebench.core.alignment import aligned_matrices
+from tebench.core.alignment import aligned_demands
 from tebench.core.arrays import Floats, Immutable, Integers
 from tebench.core.network import Network
 from tebench.core.paths import Paths
-from tebench.core.series import Series, to_demands
+from tebench.core.series import Series
 from tebench.errors import InputError
-from tebench.storage import coarse, digest
+from tebench.storage import coarse, digest, roomy_array
 
 TRAIN_SHARE = 0.4
 VALIDATION_SHARE = 0.1
@@ -52,7 +52,7 @@ class Dataset(Immutable):
         """Drop the empty matrices and split the rest. Candidates default to the 4 shortest paths."""
         from tebench.core.candidates import shortest_paths
 
-        demands = to_demands(aligned_matrices(traffic, network))
+        demands = aligned_demands(traffic, network)
         rows = np.flatnonzero(demands.any(axis=1))
         train_end, test_start = round(len(rows) * train), round(len(rows) * (train + validation))
         if not 1 <= train_end <= test_start < len(rows):
@@ -64,16 +64,19 @@ class Dataset(Immutable):
         paths.check_network(network)
         check_served(paths, demands)
         timestamps = traffic.timestamps if isinstance(traffic, Series) else None
+        if empty_matrices := len(demands) - len(rows):
+            # In any other mode NumPy writes to a buffer first.
+            demands = np.take(demands, rows, 0, roomy_array((len(rows), network.pair_count)), mode="clip")
         return cls(
             name=name,
             network=network,
             paths=paths,
-            demands=demands if len(rows) == len(demands) else demands[rows],
+            demands=demands,
             rows=rows,
             timestamps=None if timestamps is None else timestamps[rows],
             train_end=train_end,
             test_start=test_start,
-            empty_matrices=len(demands) - len(rows),
+            empty_matrices=empty_matrices,
             synthetic=synthetic,
         )
 

@@ -34,6 +34,10 @@ class Paths(Immutable):
         self._freeze("path_starts", self.path_starts, np.int64)
         self._freeze("links", self.links, np.int32)
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        # The cached properties are larger than the paths themselves.
+        return Paths, (self.network, self.pair_starts, self.path_starts, self.links)
+
     @classmethod
     def from_nodes(cls, network: Network, paths: Iterable[Sequence[Any]]) -> "Paths":
         """Build from sequences of node names. Paths are grouped by pair, and keep their order within it."""

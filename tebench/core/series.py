@@ -1,7 +1,7 @@
 """A series of traffic matrices, and its working form: one demand a pair."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -87,7 +87,14 @@ def to_matrices(demands: NDArray[Any]) -> Floats:
 
 def pair_deviations(demands: Floats) -> Floats:
     """Each pair's standard deviation over the ordinary steps."""
-    return demands[ordinary_steps(demands)].std(axis=0)
+    steps = np.flatnonzero(ordinary_steps(demands))
+    return np.concatenate([demands[steps, pairs].std(axis=0) for pairs in pair_chunks(demands)])
+
+
+def pair_chunks(demands: Floats) -> Iterator[slice]:
+    """Slices of the pairs, small enough for temporary copies of all their steps."""
+    size = max((1 << 23) // len(demands), 2)
+    return (slice(start, start + size) for start in range(0, demands.shape[1], size))
 
 
 def ordinary_steps(demands: Floats) -> NDArray[np.bool_]:

@@ -81,8 +81,8 @@ class Decisions:
                 )
                 if moved[0] > _AUDIT_TOLERANCE:
                     raise MethodError(
-                        f"{self._where(step)}: it fails the look-ahead audit: {moved[0]:.2%} of the traffic is "
-                        "routed differently in a batch than alone; each row must depend on its own history only"
+                        f"{self._where(step)}: it fails the look-ahead audit: {moved[0]:.2%} of the traffic "
+                        "is routed differently in a batch than alone; a row may use its own history only"
                     )
             yield steps, routing
 
@@ -144,7 +144,8 @@ class Decisions:
             ratios = routing.ratios[row, paths.pairs == pairs[row]]
             raise MethodError(
                 f"{self._where(steps[row])}, pair {network.pair_name(pairs[row])}: the split ratios are "
-                f"[{', '.join(f'{ratio:g}' for ratio in ratios)}]; they must be finite, not negative, and sum to 1"
+                f"[{', '.join(f'{ratio:g}' for ratio in ratios)}]; "
+                "they must be finite, not negative, and sum to 1"
             )
         if errors.max() > 1e-14:
             routing = Routing(paths, paths.normalize(routing.ratios))

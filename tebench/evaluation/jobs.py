@@ -6,7 +6,10 @@ import time
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 
-from tebench.evaluation.decisions import fit_copy
+import psutil
+
+from tebench.errors import MethodError
+from tebench.evaluation.decisions import blaming, fit_copy
 from tebench.evaluation.reference import Reference, Scoring
 from tebench.evaluation.results import Result
 from tebench.evaluation.scoring import score
@@ -23,10 +26,24 @@ class Job:
     method_digest: str | None
     seed: int
     scoring: Scoring
-    tasks: list[tuple[Task, Reference]]
+    tasks: list[Task]
 
-    def run(self) -> Iterator[Result]:
-        dataset = self.tasks[0][0].dataset
+    def check_memory(self) -> int:
+        """The bytes that the method says it needs, if this machine has them."""
+        dataset = self.tasks[0].dataset
+        place = f"{self.label} on {dataset.name}"
+        with blaming(f"{place}, in memory_needed"):
+            needed = int(self.method.memory_needed(dataset.network, dataset.paths, dataset.test_start))
+        if needed > (total := psutil.virtual_memory().total):
+            raise MethodError(
+                f"{place}: it needs about {needed / 1e9:,.0f} GB of memory, "
+                f"and this machine has {total / 1e9:,.0f} GB"
+            )
+        return needed
+
+    def run(self, references: list[Reference]) -> Iterator[Result]:
+        self.check_memory()
+        dataset = self.tasks[0].dataset
         network, place = dataset.network, f"{self.label} on {dataset.name}"
         start = time.perf_counter()
         fitted = fit_copy(self.method, dataset, self.seed, place)
@@ -37,8 +54,8 @@ class Job:
             "timestamp": None if dataset.timestamps is None else str(dataset.timestamps[last_trained]),
         }
         links = [network.link_name(link) for link in range(network.link_count)]
-        with progress(None, place, sum(len(task.steps) for task, _ in self.tasks)) as bar:
-            for task, reference in self.tasks:
+        with progress(None, place, sum(len(task.steps) for task in self.tasks)) as bar:
+            for task, reference in zip(self.tasks, references, strict=True):
                 scored = score(fitted, task, reference, self.scoring, f"{place}, {task.scenario}", bar.update)
                 served = int((dataset.paths.counts > 0).sum())
                 yield Result(

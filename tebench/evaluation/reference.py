@@ -21,21 +21,26 @@ class Scoring:
 
     `change_from` is where NC starts: the `newest` matrix that the method saw, or the block's `first`.
     `load` is the optimal MLU to which each matrix is scaled when satisfied demand is measured.
+    `optimum_over` is what λ* may use: `any` path, or the `candidates` alone.
     """
 
     beta: float = DEFAULT_BETA
     change_from: str = "newest"
     load: float = 1.0
+    optimum_over: str = "any"
 
     def __post_init__(self) -> None:
         check_beta(self.beta)
         if self.change_from not in ("newest", "first"):
             raise InputError(f"change_from is {self.change_from!r}; use newest or first")
+        if self.optimum_over not in ("any", "candidates"):
+            raise InputError(f"optimum_over is {self.optimum_over!r}; use any or candidates")
         if not 0 < self.load < np.inf:
             raise InputError(f"the load is {self.load}; it must be positive")
 
     def fingerprint(self, task: Task) -> str:
-        return digest(task.fingerprint, f"{self.beta:.9g}", self.change_from, f"{self.load:.9g}")
+        settings = (f"{self.beta:.9g}", self.change_from, f"{self.load:.9g}", self.optimum_over)
+        return digest(task.fingerprint, *settings)
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,9 +71,9 @@ def solve_reference(task: Task, scoring: Scoring) -> Reference:
             demands = np.concatenate([block.demands_at(steps) for block, steps in batch])
             before = np.concatenate([_initial(block, steps, task.lag, scoring) for block, steps in batch])
             on_candidates = cached_optima(network, demands, dataset.paths)
-            on_any_path = cached_optima(network, demands)
-            bounds = (1 / on_any_path.lower_bound, 1 / on_candidates.lower_bound)
-            columns.append((*bounds, on_any_path.gap, demand_change(before, demands)))
+            optimum = cached_optima(network, demands) if scoring.optimum_over == "any" else on_candidates
+            bounds = (1 / optimum.lower_bound, 1 / on_candidates.lower_bound)
+            columns.append((*bounds, optimum.gap, demand_change(before, demands)))
     return Reference(*map(np.concatenate, zip(*columns, strict=True)))
 
 

@@ -57,7 +57,8 @@ class Result:
         return len(self.steps["lambda"])
 
     def __repr__(self) -> str:
-        return f"Result({self.method} on {self.dataset}, {self.scenario}: efficiency {self.efficiency.mean():.4f})"
+        task = f"{self.dataset}, {self.scenario}"
+        return f"Result({self.method} on {task}: efficiency {self.efficiency.mean():.4f})"
 
     def save(self, folder: str | Path) -> Path:
         header = {item.name: getattr(self, item.name) for item in fields(self) if item.name != "steps"}
@@ -125,7 +126,7 @@ def load_results(*sources: str | Path) -> list[Result]:
 
 
 def by_task(results: Iterable[Result]) -> dict[tuple[str, str], dict[str, list[Result]]]:
-    """Group by (dataset, scenario), then by method, with a result a seed. Unlike tasks never share a group."""
+    """Group by (dataset, scenario), then by method, with a result a seed. Unlike tasks never mix."""
     tasks: dict[tuple[str, str], dict[str, list[Result]]] = {}
     for result in results:
         methods = tasks.setdefault((result.dataset, result.scenario), {})

@@ -23,7 +23,7 @@ class Scored:
 
 
 def sampled_position(fingerprint: str, steps: int) -> int:
-    """The step whose routing a result keeps. It follows from the task, so a method's author cannot pick it."""
+    """The step whose routing a result keeps. It follows from the task, so an author cannot pick it."""
     return int(fingerprint[:8], 16) % steps
 
 

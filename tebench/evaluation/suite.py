@@ -7,16 +7,17 @@ from pathlib import Path
 import yaml
 
 from tebench.core.dataset import Dataset
-from tebench.core.metrics import DEFAULT_BETA, check_beta
+from tebench.core.metrics import DEFAULT_BETA
 from tebench.data import load_dataset
 from tebench.errors import InputError
 from tebench.evaluation.evaluate import Methods, evaluate
+from tebench.evaluation.reference import Scoring
 from tebench.evaluation.results import Result
 from tebench.plugins import unknown_name
 from tebench.scenarios.composition import expand_scenario
 from tebench.storage import digest
 
-_FOLDER = Path(__file__).with_name("suites")
+BUILT_IN_SUITES = {path.stem: path for path in sorted(Path(__file__).with_name("suites").glob("*.yaml"))}
 
 
 @dataclass(frozen=True)
@@ -29,12 +30,17 @@ class Suite:
     seeds: list[int] = field(default_factory=lambda: [0])
     scenario_seed: int = 0
     beta: float = DEFAULT_BETA
+    optimum_over: str = "any"
     version: int = 1
 
     @property
     def fingerprint(self) -> str:
         """A digest of the definition. No computed float enters it, so every machine agrees."""
         return digest({**asdict(self), "beta": f"{self.beta:.9g}"})
+
+    @property
+    def scoring(self) -> Scoring:
+        return Scoring(self.beta, optimum_over=self.optimum_over)
 
     def load_dataset(self, name: str) -> Dataset:
         dataset = load_dataset(name)
@@ -52,6 +58,7 @@ class Suite:
         out: str | Path | None = None,
         seeds: Sequence[int] | None = None,
         fresh: bool = False,
+        workers: int | str = "all",
     ) -> list[Result]:
         """Score methods on the whole suite. With `out`, a rerun computes only what is missing there."""
         return evaluate(
@@ -62,16 +69,17 @@ class Suite:
             seeds=seeds or self.seeds,
             scenario_seed=self.scenario_seed,
             beta=self.beta,
+            optimum_over=self.optimum_over,
             fresh=fresh,
+            workers=workers,
         )
 
 
 def load_suite(source: str | Path) -> Suite:
     """A built-in suite by name, or a YAML file."""
-    built_in = {path.stem: path for path in sorted(_FOLDER.glob("*.yaml"))}
-    path = built_in.get(str(source).lower(), Path(source))
+    path = BUILT_IN_SUITES.get(str(source).lower(), Path(source))
     if not path.is_file():
-        raise unknown_name(str(source), list(built_in), "suite", "a YAML file")
+        raise unknown_name(str(source), list(BUILT_IN_SUITES), "suite", "a YAML file")
     try:
         definition = yaml.safe_load(path.read_bytes())
         if not isinstance(definition, dict):
@@ -85,7 +93,7 @@ def load_suite(source: str | Path) -> Suite:
                 raise InputError(f"{key} must be a list of {'names' if member is str else 'whole numbers'}")
         if not isinstance(suite.scenario_seed, int):
             raise InputError("scenario_seed must be a whole number")
-        check_beta(suite.beta)
+        _ = suite.scoring
         suite.scenarios[:] = [scenario.name for spec in suite.scenarios for scenario in expand_scenario(spec)]
     except (yaml.YAMLError, TypeError, InputError) as error:
         raise InputError(f"{path}: {str(error).removeprefix('Suite.__init__() ')}") from None

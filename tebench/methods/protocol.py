@@ -12,6 +12,7 @@ from tebench.core.network import Network
 from tebench.core.paths import Paths
 from tebench.core.routing import Routing
 from tebench.core.series import to_matrices
+from tebench.storage import roomy_array
 
 
 def histories(demands: Floats, newest: Integers, length: int) -> Floats:
@@ -38,7 +39,8 @@ class Training(Immutable):
     @classmethod
     def of(cls, dataset: Dataset, seed: int = 0) -> "Training":
         # A copy, since a view would carry the test span along.
-        demands = dataset.demands[: dataset.test_start].copy()
+        demands = roomy_array((dataset.test_start, dataset.network.pair_count))
+        demands[:] = dataset.demands[: dataset.test_start]
         steps = np.flatnonzero(dataset.unbroken[: dataset.test_start])
         end = dataset.train_end
         return cls(
@@ -85,6 +87,13 @@ class Method:
 
     clairvoyant: bool = False
     """Whether it is shown the matrix that it is scored on. Such a method is a ceiling and is not ranked."""
+
+    def memory_needed(self, network: Network, paths: Paths, steps: int) -> int:
+        """Roughly how many bytes fitting on `steps` matrices and then routing will take.
+
+        The evaluator refuses a method that cannot fit, before anything starts.
+        """
+        return 0
 
     def fit(self, training: Training) -> None:
         """Learn from the training and validation spans."""

@@ -8,7 +8,7 @@ import numpy as np
 
 from tebench.core.arrays import Floats, Integers
 from tebench.core.network import Network
-from tebench.core.series import ordinary_steps, pair_deviations
+from tebench.core.series import ordinary_steps, pair_chunks, pair_deviations
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,7 +29,8 @@ class Baseline:
         steps = 1 + np.flatnonzero(ordinary[1:] & ordinary[:-1] & (self.unbroken[1:] > 0))
         if not steps.size:
             return np.zeros(self.demands.shape[1])
-        return (self.demands[steps] - self.demands[steps - 1]).std(axis=0)
+        parts = (self.demands[:, pairs] for pairs in pair_chunks(self.demands))
+        return np.concatenate([(part[steps] - part[steps - 1]).std(axis=0) for part in parts])
 
 
 class Scenario:

@@ -13,7 +13,7 @@ from tebench.core.network import Network
 from tebench.errors import InputError
 from tebench.scenarios.composition import Composition, expand_scenario
 from tebench.scenarios.protocol import Baseline, Scenario
-from tebench.storage import coarse, digest
+from tebench.storage import coarse, digest, roomy_array
 
 BLOCK_COUNT = 5
 BLOCK_LENGTH = 100
@@ -22,11 +22,11 @@ _LONGEST_LAG = 48
 
 @dataclass(frozen=True, eq=False)
 class Block:
-    """Consecutive steps from `start`, with their shifted demands. Those in `steps` are scored."""
+    """The steps of `span`, and their demands if they are `shifted`. Those in `steps` are scored."""
 
     dataset: Dataset
-    start: int
-    demands: Floats
+    span: range
+    shifted: Floats | None
     network: Network
     connected: np.ndarray
     steps: Integers
@@ -38,16 +38,20 @@ class Block:
         """
         steps = np.maximum(steps, 0)
         demands = self.dataset.demands[steps]
-        if self.is_shifted:
+        if self.shifted is not None:
             inside = steps >= self.start
-            demands[inside] = self.demands[steps[inside] - self.start]
+            demands[inside] = self.shifted[steps[inside] - self.start]
         if not self.connected.all():
             demands[..., ~self.connected] = 0.0
         return demands
 
     @property
-    def is_shifted(self) -> bool:
-        return not np.may_share_memory(self.demands, self.dataset.demands)
+    def start(self) -> int:
+        return self.span.start
+
+    @property
+    def demands(self) -> Floats:
+        return self.dataset.demands[self.start : self.span.stop] if self.shifted is None else self.shifted
 
     @property
     def failed_links(self) -> Integers:
@@ -71,7 +75,7 @@ class Task:
     def fingerprint(self) -> str:
         content: list[object] = [self.dataset.fingerprint, self.lag]
         for block in self.blocks:
-            shifted = coarse(block.demands) if block.is_shifted else None
+            shifted = None if block.shifted is None else coarse(block.shifted)
             content += [block.steps.astype("<i8"), block.failed_links.tolist(), shifted]
         return digest(*content)
 
@@ -92,11 +96,14 @@ def build_tasks(dataset: Dataset, scenarios: Iterable[str | Scenario], seed: int
 
 def _build_task(dataset: Dataset, scenario: Composition, baseline: Baseline, seed: int) -> Task:
     spans = [range(dataset.test_start, len(dataset))] if scenario.name == "clean" else block_spans(dataset)
-    blocks, lag = [], scenario.lag
+    blocks, lag, store = [], scenario.lag, None
     for index, span in enumerate(spans):
         original = dataset.demands[span.start : span.stop]
         demands, network = scenario.apply(original, baseline, dataset.network, seed, index)
         assert network is not None
+        if demands is not original:
+            store = roomy_array((len(spans), *demands.shape)) if store is None else store
+            store[index] = demands
         connected = dataset.paths.counts > 0
         if network is not dataset.network:
             connected &= connected_pairs(network)
@@ -112,7 +119,8 @@ def _build_task(dataset: Dataset, scenario: Composition, baseline: Baseline, see
         positions = steps - span.start + reach
         steps = steps[filled[positions] & filled[positions - lag]]
         if steps.size:
-            blocks.append(Block(dataset, span.start, demands, network, connected, steps))
+            shifted = None if store is None else store[index]
+            blocks.append(Block(dataset, span, shifted, network, connected, steps))
     if not blocks:
         raise InputError(
             f"{dataset.name}, scenario {scenario.name}: no step can be scored; "

@@ -7,12 +7,12 @@ from typing import Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from tebench.core.alignment import aligned_matrices
+from tebench.core.alignment import aligned_demands
 from tebench.core.arrays import Floats
 from tebench.core.network import Network
 from tebench.core.paths import Paths
 from tebench.core.routing import Routing
-from tebench.core.series import Series, to_demands
+from tebench.core.series import Series
 from tebench.errors import InputError
 from tebench.progress import progress
 from tebench.solver.certificate import relative_gaps
@@ -64,7 +64,7 @@ def max_concurrent_flow(
         raise InputError(f"the tolerance is {tolerance}; it must lie between 0 and 1")
     if paths is not None:
         paths.check_network(network)
-    demands = to_demands(aligned_matrices(matrices, network))
+    demands = aligned_demands(matrices, network)
     if cache and not routing and solver == "kernel":
         return cached_optima(network, demands, paths, tolerance)
     return _solve(network, demands, paths, tolerance, routing, solver == "kernel")

@@ -12,6 +12,8 @@ from tebench.core.network import Network
 from tebench.core.paths import Paths
 from tebench.errors import TEBenchError
 
+TIGHT_TOLERANCES = {"primal_feasibility_tolerance": 1e-10, "dual_feasibility_tolerance": 1e-10}
+
 
 class LinearProgram:
     """Minimise cost·x subject to row_lower ≤ matrix·x ≤ row_upper and lower ≤ x ≤ upper.
@@ -45,6 +47,10 @@ class LinearProgram:
 
     def set_rows(self, rows: Integers, lower: ArrayLike, upper: ArrayLike) -> None:
         self.highs.changeRowsBounds(len(rows), rows, _filled(lower, len(rows)), _filled(upper, len(rows)))
+
+    def add_row(self, coefficients: Floats, lower: float = -np.inf, upper: float = np.inf) -> None:
+        columns = np.flatnonzero(coefficients).astype(np.int32)
+        self.highs.addRow(lower, upper, len(columns), columns, coefficients[columns])
 
     def set_cost(self, cost: Floats) -> None:
         self.highs.changeColsCost(len(cost), np.arange(len(cost), dtype=np.int32), cost)
@@ -106,8 +112,9 @@ class HighsEngine:
         delivered, loads = path_flow_rows(paths)
         # Rows in units of utilisation, so that the tolerance means the same on a thin link as on a thick one.
         utilization = sparse.diags_array(capacities.max() / capacities) @ loads
-        tolerances = {"primal_feasibility_tolerance": 1e-10, "dual_feasibility_tolerance": 1e-10}
-        self._program = least_utilization(delivered, utilization, np.ones(len(capacities)), **tolerances)
+        self._program = least_utilization(
+            delivered, utilization, np.ones(len(capacities)), **TIGHT_TOLERANCES
+        )
 
     def solve(self, demands: Floats) -> tuple[Floats, Floats]:
         flows, prices = (

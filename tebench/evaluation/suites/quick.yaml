@@ -5,7 +5,7 @@ beta: 0.2
 seeds: [0]
 scenario_seed: 0
 datasets:
-  demo:
+  demo: a6c13fae5ea67b27f67bae2011b09dd112eb95c35f352b8618ed50392d71a507
 scenarios: [
   clean, "stale:12",
   "gaussian-noise:0.2", "gaussian-noise:0.6", "gaussian-noise:1",

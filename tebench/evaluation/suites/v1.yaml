@@ -5,11 +5,11 @@ beta: 0.2
 seeds: [0, 1, 2]
 scenario_seed: 0
 datasets:
-  abilene:
-  geant:
-  geant-upgraded:
-  meta-pod-a:
-  meta-pod-b:
+  abilene: 17adca9a2eac9ce2514d82f5d139dbf8115982993d38dce42f835dfb7e452e43
+  geant: 0e8d9c376cb331ec6949da67782d260f41417f8f59b50bc5c0004d12782c7a99
+  geant-upgraded: 9367bb58e5dd5fec91789546281bba1fefd951e3cc4c37aa44c92c5a48ab83b9
+  meta-pod-a: 68e521844a5747c9b6441811f3ac2f2461c96c50cf69dfba3a27b4ce110d9542
+  meta-pod-b: 0b0bcc1f2f1acf10b12a3537e03a1789e0788b6779376b12720345fb12784d1e
 scenarios: [
   clean, known-demand,
   "stale:3", "stale:12", "stale:48",

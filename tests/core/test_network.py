@@ -1,0 +1,98 @@
+import networkx as nx
+import numpy as np
+import pytest
+
+from tebench import Dataset, Network
+from tebench.core.alignment import aligned_matrices
+from tebench.core.paths import Paths
+from tebench.core.series import Series, to_demands, to_matrices
+from tebench.errors import InputError, InputNotice
+from tests.examples import network_of, small_dataset, triangle
+
+
+def test_networkx_round_trip():
+    network = network_of([("a", "b", 3, 7), ("b", "a", 5, 2), ("b", "c", 1, 1)], directed=True)
+    again = Network.from_networkx(network.to_networkx())
+    assert again.nodes == ("a", "b", "c")
+    assert again.capacities.tolist() == [3, 5, 1]
+    assert again.weights.tolist() == [7, 2, 1]
+
+
+def test_parallel_links_are_summed_and_loops_dropped():
+    graph = nx.MultiGraph([(0, 1, {"capacity": 2}), (1, 0, {"capacity": 3}), (1, 1, {"capacity": 9})])
+    with pytest.warns(InputNotice) as notices:
+        assert Network.from_networkx(graph).capacities.tolist() == [5, 5]
+    assert len(notices) == 2
+
+
+@pytest.mark.parametrize("capacity", [0, -1, float("nan"), float("inf"), "wide", None])
+def test_bad_capacity_names_the_link(capacity):
+    with pytest.raises(InputError, match=r"link a -> b has .*capacity"):
+        network_of([("a", "b", capacity)])
+
+
+def test_pairs_are_numbered_row_by_row():
+    network, matrix = triangle(), np.arange(9.0).reshape(3, 3)
+    assert to_demands(matrix).tolist() == [1, 2, 3, 5, 6, 7]
+    assert to_matrices(to_demands(matrix)).tolist() == (matrix - np.diag([0, 4, 8])).tolist()
+    assert [network.pair_index(*network.pair_ends(pair)) for pair in range(6)] == list(range(6))
+    assert network.pair_name(3) == "b -> c"
+
+
+@pytest.mark.parametrize("value", [-1, np.nan, np.inf])
+def test_bad_demand_names_step_and_pair(value):
+    traffic = np.ones((9, 3, 3))
+    traffic[:, 0, 0] = np.nan
+    traffic[4, 1, 2] = value
+    with pytest.raises(InputError, match="step 4, pair b -> c"):
+        Dataset.from_traffic(triangle(), traffic)
+
+
+def test_traffic_is_matched_by_name_and_unit():
+    graph = triangle().to_networkx()
+    graph.graph["unit"] = "Mbit/s"
+    network = Network.from_networkx(graph)
+    series = Series(np.array([[0, 2], [3, 0]]), nodes=("c", "a"), unit="Gbit/s")
+    assert aligned_matrices(series, network).tolist() == [[[0, 0, 3000], [0, 0, 0], [2000, 0, 0]]]
+    with pytest.raises(InputError, match="node 'z'"):
+        aligned_matrices(Series(np.ones((2, 2)), nodes=("a", "z")), network)
+    with pytest.raises(InputError, match="4 x 4, but there are 3 nodes"):
+        aligned_matrices(np.ones((5, 4, 4)), network)
+
+
+def test_unreachable_pair_is_named():
+    with pytest.raises(InputError, match="pair b -> a: it has demand but no path"):
+        Dataset.from_traffic(network_of([("a", "b", 1)], directed=True), np.ones((10, 2, 2)))
+
+
+@pytest.mark.parametrize(
+    ("path", "cause"), [("az", "node 'z'"), ("aba", "each once"), ("ac", "no link a -> c")]
+)
+def test_bad_path_is_named(path, cause):
+    with pytest.raises(InputError, match=cause):
+        Paths.from_nodes(network_of([("a", "b", 1), ("b", "c", 1)]), [path])
+
+
+def test_empty_matrices_and_pauses_are_gaps():
+    traffic = np.ones((11, 3, 3))
+    traffic[3] = np.eye(3)
+    minutes = np.array([0, 5, 10, 15, 20, 25, 30, 60, 65, 70, 75]).astype("datetime64[m]")
+    dataset = Dataset.from_traffic(triangle(), Series(traffic, minutes))
+    assert dataset.unbroken.tolist() == [0, 1, 2, 0, 1, 2, 0, 1, 2, 3]
+    assert (dataset.empty_matrices, dataset.train_end, dataset.test_start) == (1, 4, 5)
+
+
+def test_fingerprint_covers_values_but_not_their_last_bit():
+    network, traffic = small_dataset().network, np.random.default_rng(0).integers(1, 2**30, (200, 6, 6)) * 1.0
+
+    def fingerprint(values):
+        return Dataset.from_traffic(network, values).fingerprint
+
+    assert (
+        fingerprint(np.nextafter(traffic, 0))
+        == fingerprint(traffic)
+        == fingerprint(np.nextafter(traffic, 1e99))
+    )
+    changed = traffic.copy()
+    changed[123, 4, 5] *= 1.0001
+    assert fingerprint(changed) != fingerprint(traffic)
