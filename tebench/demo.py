@@ -1,0 +1,20 @@
+"""The main job in small: offline, on synthetic traffic."""
+
+from pathlib import Path
+
+from tebench.errors import has_extra
+from tebench.evaluation.evaluate import evaluate
+from tebench.evaluation.results import Result
+from tebench.report.figures import efficiency_over_time
+from tebench.storage import atomic_file
+
+BASELINES = ("shortest-path", "ecmp", "equal-split", "best-static", "last-matrix-lp", "oracle")
+
+
+def run_demo(out: str | Path) -> tuple[list[Result], Path]:
+    """Score the baselines, and DOTE if it can be trained. Return the results and the plot's path."""
+    results = evaluate([*BASELINES, "dote"] if has_extra("learn") else BASELINES, "demo", out=out, fresh=True)
+    plot = Path(out, "efficiency.png")
+    with atomic_file(plot) as scratch:
+        efficiency_over_time(results).savefig(scratch, dpi=150)
+    return results, plot

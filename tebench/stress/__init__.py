@@ -1,0 +1,1 @@
+"""The demand that hurts a method most."""

@@ -1,0 +1,134 @@
+"""A method's worst case at steps spread over a dataset's test span."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from tebench.core.arrays import Floats, Integers
+from tebench.core.dataset import Dataset
+from tebench.core.routing import Routing
+from tebench.core.series import to_matrices
+from tebench.errors import InputError
+from tebench.evaluation.decisions import Decisions, blaming, fit_copy
+from tebench.evaluation.evaluate import MethodSpec, labelled_methods
+from tebench.evaluation.results import file_name
+from tebench.methods.protocol import Method
+from tebench.progress import progress
+from tebench.scenarios.task import Block, build_tasks
+from tebench.solver.series import SeriesSolver
+from tebench.storage import atomic_file
+from tebench.stress.worst_case import WorstCase, check_box, worst_case
+
+_SEARCH_ROUNDS = 3
+
+
+@dataclass(frozen=True, eq=False)
+class Stress:
+    """`records` has one entry a step, and `witnesses` the matrices behind it; see docs/stress.md."""
+
+    method: str
+    dataset: str
+    epsilon: float
+    records: list[dict[str, Any]]
+    witnesses: dict[str, np.ndarray]
+
+    def save(self, folder: str | Path) -> Path:
+        name = f"{file_name(self.method)}.epsilon{self.epsilon:g}.npz"
+        path = Path(folder, file_name(self.dataset), name)
+        arrays: dict[str, Any] = {
+            field: [record[field] for record in self.records] for field in self.records[0]
+        }
+        with atomic_file(path) as scratch:
+            np.savez_compressed(scratch, **arrays, **self.witnesses)
+        return path
+
+
+def stress(
+    method: MethodSpec,
+    dataset: Dataset,
+    epsilon: float = 0.3,
+    *,
+    steps: int = 20,
+    seed: int = 0,
+    search: bool = True,
+) -> Stress:
+    """Find the exact worst case of the method's routing around the newest matrix that it saw.
+
+    With `search`, a frozen method that defines `differentiable_ratios` also has its history disturbed.
+    """
+    network = dataset.network
+    check_box(network.link_count * network.pair_count, epsilon)
+    if steps < 1:
+        raise InputError(f"cannot stress {steps} steps; ask for 1 or more")
+    ((label, template),) = labelled_methods(method).items()
+    if template.clairvoyant:
+        raise InputError(f"{label} sees the true matrix, so no demand can surprise it")
+    place = f"{label} on {dataset.name}"
+    fitted, solver = fit_copy(template, dataset, seed, place), SeriesSolver(network)
+    block = build_tasks(dataset, ["clean"])[0].blocks[0]
+    chosen = np.unique(block.steps[((np.arange(steps) + 0.5) * len(block.steps) / steps).astype(int)])
+
+    records, witnesses = [], []
+    for step, routing in progress(_routings(fitted, block, chosen, place), "worst case", len(chosen)):
+        observed = dataset.demands[step - 1]
+        worst = worst_case(routing, observed, epsilon, solver)
+        optimum = solver.solve(observed, routing=False).mlu[0]
+        record = {
+            "method": label,
+            "dataset": dataset.name,
+            "epsilon": epsilon,
+            "step": int(dataset.rows[step]),
+            "observed_efficiency": min(float(optimum / routing.utilization(observed).max()), 1.0),
+            "worst_efficiency": worst.efficiency,
+            "link": network.link_name(worst.link),
+        }
+        matrices = {"worst_matrix": worst.demands}
+        if search and hasattr(fitted, "differentiable_ratios") and not fitted.online:
+            history, worst = _search(
+                fitted, Decisions(fitted, block, 1, place), step, worst, epsilon, solver, place
+            )
+            record |= {
+                "searched_efficiency": worst.efficiency,
+                "searched_link": network.link_name(worst.link),
+            }
+            matrices |= {"searched_matrix": worst.demands, "searched_history": history}
+        records.append(record)
+        witnesses.append(matrices)
+    stacked = {name: to_matrices(np.array([found[name] for found in witnesses])) for name in witnesses[0]}
+    return Stress(label, dataset.name, epsilon, records, stacked)
+
+
+def _routings(fitted: Method, block: Block, chosen: Integers, place: str) -> Iterator[tuple[int, Routing]]:
+    # An online method has to live through the steps in between.
+    asked = block.steps[block.steps <= chosen[-1]] if fitted.online else chosen
+    for steps, routing in Decisions(fitted, replace(block, steps=asked), 1, place):
+        for position in np.flatnonzero(np.isin(steps, chosen)):
+            yield steps[position], routing.at(position)
+
+
+def _search(
+    fitted: Method,
+    decisions: Decisions,
+    step: Any,
+    worst: WorstCase,
+    epsilon: float,
+    solver: SeriesSolver,
+    place: str,
+) -> tuple[Floats, WorstCase]:
+    """Alternate between the history and the demands. Each round ends with an exact worst case."""
+    from tebench.stress.history_search import misleading_history
+
+    seen = decisions.observe(step)
+    history = seen.history
+    for _ in range(_SEARCH_ROUNDS):
+        with blaming(f"{place}, in differentiable_ratios"):
+            candidate = misleading_history(fitted, seen, history, worst.demands, epsilon)
+        routing = decisions.answer(fitted, step, replace(seen, history=candidate.copy()))
+        confirmed = worst_case(routing, seen.history[-1], epsilon, solver)
+        if confirmed.efficiency >= worst.efficiency:
+            break
+        history, worst = candidate, confirmed
+    return history, worst
