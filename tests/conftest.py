@@ -20,6 +20,22 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 
+def pytest_addoption(parser):
+    parser.addoption("--require-sources", action="store_true", help="fail tests that skip for want of data")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    report = yield
+    if (
+        report.skipped
+        and item.config.getoption("require_sources")
+        and "TEBENCH_SOURCES" in str(report.longrepr)
+    ):
+        report.outcome, report.longrepr = "failed", str(report.longrepr)
+    return report
+
+
 @pytest.fixture(scope="session")
 def sources():
     """The folder of raw downloads."""
