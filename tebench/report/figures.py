@@ -115,6 +115,14 @@ def busiest_links(results: Iterable[Result], styles: Styles | None = None) -> Fi
     return figure
 
 
+CLEAN_FIGURES = {
+    "over-time": figures.efficiency_over_time,
+    "against-change": figures.efficiency_against_change,
+    "tail": figures.efficiency_tail,
+    "busiest-links": figures.busiest_links,
+}
+
+
 @styled
 def severity_curves(results: Iterable[Result], styles: Styles | None = None) -> Figure:
     """Mean efficiency at each level, with a panel for each dataset and scenario family that has levels."""

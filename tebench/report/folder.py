@@ -1,0 +1,32 @@
+"""Writing a folder of generated files again and again, without ever touching someone's own."""
+
+import json
+from collections.abc import Mapping
+from pathlib import Path
+
+from tebench.errors import InputError
+from tebench.storage import atomic_file
+
+
+def write_folder(out: Path, files: Mapping[str, bytes], kind: str) -> None:
+    """Replace what the last call of this `kind` wrote there, which a hidden file lists. Other files stay."""
+    listing = out / f".tebench-{kind}.json"
+    present = {path.relative_to(out).as_posix() for path in out.rglob("*") if path.is_file()}
+    try:
+        earlier = present.intersection(json.loads(listing.read_bytes()) if listing.exists() else ())
+    except (ValueError, TypeError):
+        raise InputError(f"{listing} is damaged; choose another folder") from None
+    for name in sorted(present.intersection(files) - earlier)[:1]:
+        raise InputError(f"{out / name} was not written by TEBench, and would be lost; choose another folder")
+    # Listed before they are written, so that an interrupted run can be repeated.
+    _write(listing, json.dumps(sorted(earlier | set(files))).encode())
+    for name, content in files.items():
+        _write(out / name, content)
+    for name in earlier.difference(files):
+        (out / name).unlink()
+    _write(listing, json.dumps(sorted(files)).encode())
+
+
+def _write(path: Path, content: bytes) -> None:
+    with atomic_file(path) as scratch:
+        scratch.write_bytes(content)
