@@ -74,7 +74,7 @@ def bootstrap(sections: Floats, seed_scores: list[Floats] | None = None) -> Inte
 
 @cache
 def _resampling(dataset: int, count: int) -> Floats:
-    """Second moments of the weight that each block gets in a resample. Covariances of means follow from them."""
+    """Second moments of each block's weight in a resample. Covariances of resampled means follow."""
     picks = np.random.default_rng(dataset).multinomial(count, np.full(count, 1 / count), _DRAWS) / count
     # Resampling few blocks understates the variance by (count − 1) / count.
     return picks.T @ picks / _DRAWS * count / (count - 1)

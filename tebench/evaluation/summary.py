@@ -85,7 +85,7 @@ def _record(result: Result, clean: Result | None) -> dict[str, Any]:
 
 
 def _recovery(shifted: Floats, usual: Floats) -> int | None:
-    """Steps until efficiency holds at 95% of the clean run's mean for five steps in a row, if it ever does."""
+    """Steps until efficiency holds at 95% of the clean run's mean for five steps in a row, if ever."""
     good = shifted >= _RECOVERED_SHARE * usual.mean()
     window = min(_RECOVERY_WINDOW, len(good))
     held = np.flatnonzero(np.lib.stride_tricks.sliding_window_view(good, window).all(axis=1))

@@ -1,0 +1,113 @@
+"""What all entries of a suite share, stored once: each step's λ* and NC, and the facts of the datasets."""
+
+from dataclasses import asdict, dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from tebench.errors import InputError
+from tebench.evaluation.ranking import TaskKey
+from tebench.evaluation.results import Result
+from tebench.evaluation.suite import BUILT_IN_SUITES, Suite, load_suite
+from tebench.leaderboard.arrays import read_columns, write_rows
+from tebench.leaderboard.facts import Facts, dataset_facts
+from tebench.scenarios.composition import split_level
+from tebench.typed import Typed, read_typed
+
+HEADER, STEPS = "reference.json", "reference.parquet"
+
+_EVERY_TASK = {"row": pa.int64(), "optimum": pa.float32(), "change": pa.float32()}
+_CLEAN_ONLY = {"candidate_optimum": pa.float32(), "gap": pa.float32(), "timestamp": pa.timestamp("ms")}
+_SCHEMA = pa.schema(
+    dict.fromkeys(("dataset", "scenario", "fingerprint"), pa.string())
+    | {name: pa.list_(kind) for name, kind in (_EVERY_TASK | _CLEAN_ONLY).items()}
+)
+# The routings of a larger network would not fit in an entry.
+_MOST_RESCORED_PATHS = 20_000
+
+
+class _Header(Typed):
+    suite_fingerprint: str
+    datasets: dict[str, Facts]
+
+
+@dataclass(frozen=True, eq=False)
+class SuiteReference:
+    suite: Suite
+    facts: dict[str, Facts]
+    fingerprints: dict[TaskKey, str]
+    steps: dict[TaskKey, dict[str, np.ndarray]]
+
+    @cached_property
+    def settings(self) -> dict[str, Any]:
+        return suite_settings(self.suite)
+
+    @cached_property
+    def links(self) -> dict[str, list[str]]:
+        return {dataset: facts.link_names for dataset, facts in self.facts.items()}
+
+    @cached_property
+    def sampled(self) -> set[TaskKey]:
+        """The tasks of which an entry keeps one routing: the last level of each family."""
+        scenarios = {split_level(scenario)[0]: scenario for scenario in self.suite.scenarios}.values()
+        small = [name for name, facts in self.facts.items() if facts.candidate_paths <= _MOST_RESCORED_PATHS]
+        return {(dataset, scenario) for dataset in small for scenario in scenarios}
+
+
+def built_in_suite(name: str) -> Suite:
+    """A suite file can name code to import, so a leaderboard takes none but the package's own."""
+    if name not in BUILT_IN_SUITES:
+        raise InputError(f"there is no suite {name!r}; a leaderboard holds {', '.join(BUILT_IN_SUITES)}")
+    return load_suite(name)
+
+
+def suite_settings(suite: Suite) -> dict[str, Any]:
+    return {**asdict(suite.scoring), "scenario_seed": suite.scenario_seed}
+
+
+def load_reference(folder: Path) -> SuiteReference:
+    suite = built_in_suite(folder.name)
+    header = read_typed(folder / HEADER, _Header, most_bytes=1 << 24)
+    if header.suite_fingerprint != suite.fingerprint:
+        raise InputError(
+            f"{folder / HEADER}: its fingerprint is not that of suite {suite.name} in this version of TEBench"
+        )
+    columns = read_columns(folder / STEPS, _SCHEMA, most_values=1 << 25)
+    tasks = list(zip(columns["dataset"], columns["scenario"], strict=True))
+    wanted = [(dataset, scenario) for dataset in suite.datasets for scenario in suite.scenarios]
+    if tasks != wanted or list(header.datasets) != list(suite.datasets):
+        raise InputError(f"{folder / STEPS}: its tasks are not those of suite {suite.name}")
+    steps = {
+        task: {
+            name: values.astype(np.float64) if values.dtype.kind == "f" else values
+            for name in _EVERY_TASK | _CLEAN_ONLY
+            if len(values := columns[name][row])
+        }
+        for row, task in enumerate(tasks)
+    }
+    return SuiteReference(
+        suite, header.datasets, dict(zip(tasks, columns["fingerprint"], strict=True)), steps
+    )
+
+
+def write_reference(folder: Path, suite: Suite, results: dict[TaskKey, Result]) -> None:
+    """From one method's results on all of the suite's tasks."""
+    rows = [
+        {"dataset": dataset, "scenario": scenario, "fingerprint": result.fingerprint}
+        | {
+            name: values
+            for name, values in result.steps.items()
+            if name in _EVERY_TASK or scenario == "clean"
+        }
+        for (dataset, scenario), result in results.items()
+    ]
+    facts = {
+        name: dataset_facts(suite.load_dataset(name), [results[name, each] for each in suite.scenarios])
+        for name in suite.datasets
+    }
+    write_rows(folder / STEPS, rows, _SCHEMA)
+    header = _Header(suite_fingerprint=suite.fingerprint, datasets=facts)
+    (folder / HEADER).write_text(header.model_dump_json() + "\n", encoding="utf-8")

@@ -1,0 +1,105 @@
+"""Every check of a leaderboard, the same on a laptop and on a pull request."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from tebench.data.loading import is_cached
+from tebench.errors import InputError
+from tebench.evaluation.suite import BUILT_IN_SUITES
+from tebench.leaderboard.board import PACKETS, Board, listed_in, load_board, suite_folders
+from tebench.leaderboard.changes import changed_entries, refuse_links
+from tebench.leaderboard.entry import METADATA, SCORES, Entry, entry_files
+from tebench.leaderboard.reference import HEADER, SuiteReference, built_in_suite
+from tebench.leaderboard.rescoring import Rescorer
+from tebench.leaderboard.schema import Scores
+from tebench.ntt.track.entries import load_track
+from tebench.typed import read_typed
+
+
+@dataclass
+class Validation:
+    """The leaderboard is valid if there are no `problems`. `notes` say what was checked, and what was not."""
+
+    boards: list[Board] = field(default_factory=list)
+    problems: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    changes: dict[str, str] = field(default_factory=dict)
+
+
+def validate(
+    path: str | Path = "leaderboard",
+    *,
+    root: str | Path = "leaderboard",
+    base: str | Path | None = None,
+    build: bool = False,
+) -> Validation:
+    """Check a leaderboard, one of its suites, or one entry.
+
+    An entry that lies in no leaderboard is checked against the one in `root`. `base` is a trusted copy,
+    from which only entries may differ. With `build`, datasets that are not in the cache are built for rescoring.
+    """
+    path, validation, outsider = Path(path), Validation(), None
+    if not path.is_dir():
+        raise InputError(f"there is no folder {path}; run this in a clone of TEBench, or give a folder")
+    if path.is_symlink() and base:
+        raise InputError(f"{path}: it is a link, and a submission may hold none")
+    refuse_links(path)
+    if (path / METADATA).exists() or (path / SCORES).exists():
+        outsider = path if path.name not in ("", "..") else path.resolve()
+        folders = [_suite_folder(outsider, Path(root))]
+    elif (path / HEADER).exists():
+        folders = [path if path.name in BUILT_IN_SUITES else path.resolve()]
+    else:
+        folders = suite_folders(path)
+        _check_other_folders(path, folders, validation)
+    if base is not None:
+        validation.changes = changed_entries(folders[0].parent, Path(base))
+    for folder in folders:
+        with listed_in(validation.problems):
+            board = load_board(folder, strict=False, outsider=outsider)
+            validation.boards.append(board)
+            validation.problems += board.problems
+            rescore(list(board.entries.values()), board.reference, build, validation)
+    return validation
+
+
+def rescore(entries: list[Entry], reference: SuiteReference, build: bool, validation: Validation) -> None:
+    suite, count, absent, too_large = reference.suite, 0, [], []
+    for dataset in suite.datasets:
+        if (dataset, "clean") not in reference.sampled:
+            too_large.append(dataset)
+        elif not (build or is_cached(dataset)):
+            absent.append(dataset)
+        else:
+            rescorer = Rescorer(reference, dataset)
+            for entry in entries:
+                with listed_in(validation.problems):
+                    count += rescorer.check(entry)
+    left_out = f"suite {suite.name}: rescoring was left out for"
+    if count:
+        validation.notes.append(
+            f"suite {suite.name}: {count:,} stored routings gave their stated λ when rescored"
+        )
+    if absent:
+        validation.notes.append(
+            f"{left_out} {', '.join(absent)}, whose matrices are not in the cache; --build builds them"
+        )
+    if too_large:
+        validation.notes.append(f"{left_out} {', '.join(too_large)}, whose routings are too large to keep")
+
+
+def _suite_folder(entry: Path, root: Path) -> Path:
+    if ((parent := entry.resolve().parent) / HEADER).exists():
+        return entry.parent if entry.parent.name == parent.name else parent
+    entry_files(entry)
+    return root / built_in_suite(read_typed(entry / SCORES, Scores).suite).name
+
+
+def _check_other_folders(root: Path, suites: list[Path], validation: Validation) -> None:
+    for folder in sorted(path for path in root.glob("[!.]*") if path.is_dir() and path not in suites):
+        with listed_in(validation.problems):
+            if folder.name != PACKETS:
+                raise InputError(f"{folder}: it is no suite; an entry belongs in {suites[0] / folder.name}")
+            validation.notes.append(
+                f"packet track: {len(load_track(folder).entries)} entries were read and checked"
+            )

@@ -1,0 +1,85 @@
+"""A leaderboard of a tiny suite, with entries that were really scored."""
+
+import shutil
+from contextlib import contextmanager
+from pathlib import Path
+
+import pytest
+
+from tebench.evaluation import suite as suites
+from tebench.leaderboard.adding import add_entry
+from tests.examples import small_dataset
+from tests.leaderboard.boards import ABOUT, HOSTILE, SEEDED
+
+TINY = """
+seeds: [0, 1, 2]
+datasets: [demo, synthetic-b4]
+scenarios: [clean, known-demand, "burst:2", "burst:10", regime-switch, "link-failure:1"]
+"""
+
+
+@pytest.fixture(scope="session")
+def workshop(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("workshop")
+    (folder / "tiny.yaml").write_text(TINY)
+    (folder / "narrow.yaml").write_text(TINY + "optimum_over: candidates")
+    (folder / "seeded.py").write_text(SEEDED)
+    return folder
+
+
+@contextmanager
+def tiny_suites(workshop):
+    real = suites.Suite.load_dataset
+
+    def load_dataset(suite, name):
+        is_tiny = suite.name in ("tiny", "narrow")
+        return small_dataset(120, seed=len(name), name=name) if is_tiny else real(suite, name)
+
+    with pytest.MonkeyPatch.context() as patch:
+        for name in ("tiny", "narrow"):
+            patch.setitem(suites.BUILT_IN_SUITES, name, workshop / f"{name}.yaml")
+        patch.setattr(suites.Suite, "load_dataset", load_dataset)
+        yield
+
+
+@pytest.fixture(scope="session")
+def results(workshop):
+    methods = ["ecmp", "equal-split", "last-matrix-lp", "oracle", f"{workshop}/seeded.py:Random"]
+    with tiny_suites(workshop):
+        return suites.load_suite("tiny").run(methods, out=workshop / "results", workers=1)
+
+
+@pytest.fixture(scope="session")
+def original(workshop, results):
+    """Suite `tiny` has five entries and one with hostile text. `narrow` has a whole and a partial one."""
+    root = workshop / "leaderboard"
+    with tiny_suites(workshop):
+        for label in dict.fromkeys(result.method for result in results):
+            name = "random" if ":" in label else label
+            add_entry(results, root=root, suite="tiny", method=label, name=name, **ABOUT)
+        texts = dict.fromkeys(("name", "description", "training_data", "hardware"), HOSTILE)
+        links = {"paper": "javascript:alert(1)", "code": 'https://example.org/"onclick="alert(1)'}
+        add_entry(results, root=root, suite="tiny", method="ecmp", authors=[HOSTILE], **texts, **links)
+        narrow = suites.load_suite("narrow").run(["ecmp", "equal-split"], workers=1)
+        add_entry(narrow, root=root, suite="narrow", method="ecmp", name="ecmp", **ABOUT)
+        part = [result for result in narrow if result.dataset == "demo"]
+        stated = {"name": "partial", "incomplete": "It ran out of memory.", **ABOUT}
+        add_entry(part, root=root, suite="narrow", method="equal-split", **stated)
+    return root
+
+
+@pytest.fixture
+def board(original, workshop, tmp_path, monkeypatch):
+    """A copy to edit, as `leaderboard` in the current folder."""
+    monkeypatch.chdir(tmp_path)
+    with tiny_suites(workshop):
+        yield Path(shutil.copytree(original, "leaderboard"))
+
+
+@pytest.fixture(scope="session")
+def tiny_site(original, workshop):
+    from tebench.leaderboard.site.build import build_site
+
+    with tiny_suites(workshop), pytest.MonkeyPatch.context() as patch:
+        patch.chdir(workshop)
+        return build_site(original, workshop / "site").parent
