@@ -10,6 +10,7 @@ from torch import Tensor
 
 from tebench.core.arrays import Floats
 from tebench.core.network import Network
+from tebench.core.paths import Paths
 from tebench.errors import InputError
 from tebench.methods.learned.layout import Layout, Policy
 from tebench.methods.learned.training import Schedule, train, without_subnormals
@@ -47,6 +48,11 @@ class LearnedMethod(Method):
         self.schedule = dataclasses.replace(self.schedule, **schedule)
         self.device = torch.device(device or ("cuda" if torch.cuda.is_available() else "cpu"))
         self.load, self.save = load, save
+
+    def memory_needed(self, network: Network, paths: Paths, steps: int) -> int:
+        """For the series and the `Layout`. Subclasses add their network's share."""
+        slots = int(paths.counts.max()) * network.pair_count
+        return 20 * steps * network.pair_count + 100 * len(paths.links) + 32 * slots * int(paths.hops.max())
 
     def build(self, layout: Layout, training: Training, unit: float) -> Policy:
         """Make the untrained network. It will see demands divided by `unit`."""
