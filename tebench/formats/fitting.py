@@ -80,7 +80,7 @@ def _follows_links(matrices: Floats, network: Network) -> bool:
     linked[network.sources, network.targets] = True
     if linked.all() or matrices[0][~linked].any():
         return False
-    used = matrices.any(axis=0)
+    used = np.asarray(matrices.any(axis=0))
     covered = (used | used.T)[network.sources, network.targets].mean()
     return bool(network.node_count > 3 and covered >= 0.9 and not used[~linked].any())
 

@@ -134,6 +134,14 @@ def test_a_card_claims_no_origin_for_a_users_data_and_keeps_their_text_as_text(s
     assert configs_of(tmp_path / "README.md")[0] == "pretrain"
 
 
+def test_a_users_own_packets_build_and_keep_their_splits(short_runs, cli, tmp_path):
+    table_of(short_runs.runs, "packets").to_pandas().to_csv(tmp_path / "my trace.csv", index=False)
+    status, _, error = cli("data", "build", tmp_path / "my trace.csv", "--packets", "--out", tmp_path / "out")
+    assert (status, error.partition(" to ")[0]) == (0, "Wrote my-trace, my-trace-windows")
+    (run,) = load_packets(tmp_path / "out/my-trace").splits["test"]
+    assert run.packets == short_runs.splits["test"][0].packets
+
+
 @pytest.mark.parametrize("file", ["packets-test.parquet", "part.json"])
 def test_a_truncated_packet_set_is_refused(short_runs, tmp_path, file):
     add_packets(tmp_path, short_runs)

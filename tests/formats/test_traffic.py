@@ -55,7 +55,7 @@ def test_nodes_are_matched_by_name_and_units_converted(write):
 def test_names_are_matched_by_position_only_on_request(write):
     numbered = read_topology(write("Ring_int.pickle.nnet", NETWORKS["Ring_int.pickle.nnet"]))
     path = write("long.csv", SERIES["long.csv"])
-    with pytest.raises(InputError, match="no node name in common.*--by-position"):
+    with pytest.raises(InputError, match=r"no node name in common.*--by-position"):
         read_traffic(path, numbered)
     assert np.array_equal(read_traffic(path, numbered, by_position=True).matrices, MATRICES)
 
@@ -140,7 +140,7 @@ def test_a_repeated_matrix_is_dropped_and_a_conflicting_one_named(write):
 
 def test_link_loads_are_named(write, ring):
     loads = write("loads.csv", NETWORKS["once.csv"].replace("capacity", "traffic"))
-    with pytest.raises(InputError, match="look like link loads.*--as-demands"):
+    with pytest.raises(InputError, match=r"look like link loads.*--as-demands"):
         read_traffic(loads, ring)
     assert read_traffic(loads, ring, as_demands=True).matrices.sum() == 53500
     with pytest.raises(InputError, match="link loads do not determine"):

@@ -114,12 +114,12 @@ def _plot(name: str, dataset: Dataset, changes: Floats, path: Path) -> None:
     from matplotlib.dates import ConciseDateFormatter
 
     times = dataset.rows if dataset.timestamps is None else dataset.timestamps
-    # Lines stop at a gap.
-    totals = np.where(np.isnan(changes), np.nan, dataset.demands.sum(axis=1))
+    totals, gaps = dataset.demands.sum(axis=1), np.flatnonzero(np.isnan(changes))
     with card_plot(path) as figure:
         traffic, change = figure.subplots(2, sharex=True)
         for axes, values, label in ((traffic, totals, "total traffic"), (change, changes, "NC")):
-            axes.plot(times, values, linewidth=0.4)
+            # Lines stop at a gap.
+            axes.plot(np.insert(times, gaps, times[gaps]), np.insert(values, gaps, np.nan), linewidth=0.4)
             axes.set(ylabel=label, yscale="log" if (values > 0).any() else "linear")
             for start in (dataset.train_end, dataset.test_start):
                 axes.axvline(times[start], color="grey", linestyle="--", linewidth=0.8)

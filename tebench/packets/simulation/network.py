@@ -62,7 +62,7 @@ class _Network:
         self.nodes = {FIRST_SWITCH: self._node()}
         self.address_of = {}
         for hop in scenario.hops:
-            near, far = hop
+            near, far = hop[0], hop[1]
             self.nodes[far] = self._node()
             queue = scenario.long_queue if hop in scenario.long_queues else scenario.queue
             devices, self.address_of[far] = self._link(self.nodes[near], self.nodes[far], queue, False)
