@@ -20,6 +20,8 @@ class ForecastMethod(LearnedMethod):
     By default it is the factor that forecasts the training span best.
     """
 
+    double_precision = True
+
     def __init__(self, *, history: int = 12, smoothing: float | None = None, **options: Any) -> None:
         super().__init__(**options)
         self.history = whole("history", history)

@@ -8,6 +8,8 @@ import torch
 from torch import Tensor, nn
 
 from tebench.core.arrays import Floats
+from tebench.core.network import Network
+from tebench.core.paths import Paths
 from tebench.methods.learned.forecast import ForecastMethod, ForecastPolicy
 from tebench.methods.learned.layout import Layout, Policy
 from tebench.methods.learned.training import Schedule
@@ -36,6 +38,11 @@ class HARP(ForecastMethod):
     def __init__(self, *, rounds: int = 3, layers: int = 2, **options: Any) -> None:
         super().__init__(**options)
         self.rounds, self.layers = whole("rounds", rounds, 0), whole("layers", layers)
+
+    def memory_needed(self, network: Network, paths: Paths, steps: int) -> int:
+        transformer = 2000 * (len(paths.links) + len(paths)) + 72 * int((paths.hops + 1) @ (paths.hops + 1))
+        rounds = min(steps, self.schedule.batch_size) * (self.rounds + 1) * self.layers * 120 * len(paths)
+        return super().memory_needed(network, paths, steps) + transformer + rounds
 
     def build(self, layout: Layout, training: Training, unit: float) -> Policy:
         return _Refiner(layout, self.forecast_weights(training), self.rounds, self.layers)
@@ -75,7 +82,7 @@ class _Encoder(nn.Module):
     def forward(self, capacities: Tensor) -> Tensor:
         """A row for each token. A path's summary is at `summary_rows`, and its hops follow."""
         sources, targets = self.ends
-        identity = torch.eye(self.nodes, device=capacities.device)
+        identity = torch.eye(self.nodes).to(capacities)
         adjacency = identity.index_put((targets, sources), capacities)
         scales = adjacency.sum(dim=1).rsqrt()
         propagation = scales[:, None] * adjacency * scales

@@ -56,7 +56,7 @@ class Layout(nn.Module):
             self.register_buffer(name, values, persistent=False)
 
     def tensor(self, values: Floats) -> Tensor:
-        return torch.tensor(values, dtype=torch.float32, device=self.slots.device)
+        return torch.tensor(values, dtype=self.present.dtype, device=self.slots.device)
 
     def capacities(self, network: Network) -> Tensor:
         """Capacities over the intact network's mean. A failed link keeps a trace, as in HARP."""
@@ -88,7 +88,8 @@ class Layout(nn.Module):
     def bottlenecks(self, utilization: Tensor) -> tuple[Tensor, Tensor]:
         """Each path's busiest link, and the hop at which it lies. Both are (batch, width · pairs)."""
         longest = len(self.hop_links)
-        order = utilization.argsort(dim=-1, stable=True)
+        # Rounded, so that links with the same load tie whatever order their sums were taken in.
+        order = utilization.float().argsort(dim=-1, stable=True)
         # One maximum over keys that hold both rank and hop is several times faster than argmax.
         keys = (order.argsort(dim=-1) * longest + (longest - 1)).t().int().contiguous()
         best = keys.index_select(0, self.hop_links[0])

@@ -35,6 +35,10 @@ class LearnedMethod(Method):
     paths_at_once: ClassVar[int] = 200_000
     """Batches are routed in pieces of this many paths, which bounds memory and stays in the CPU's cache."""
 
+    double_precision: ClassVar[bool] = False
+    """Whether to route in float64. A network that picks among links needs it: float32 rounds differently
+    in a batch, and can tip a choice."""
+
     def __init__(
         self,
         *,
@@ -71,14 +75,14 @@ class LearnedMethod(Method):
                 load_weights(policy, design, weights_address(self.load, name, training))
             else:
                 self.validation_scores = train(policy, training, self.history, self.schedule)
-        self.policy = policy.eval().requires_grad_(False)
+        self.policy = (policy.double() if self.double_precision else policy).eval().requires_grad_(False)
         if self.save:
             save_weights(policy, design, weights_address(self.save, name, training))
 
     def differentiable_ratios(self, history: Tensor, network: Network, lag: int = 1) -> Tensor:
         """(batch, paths) ratios from (batch, history, pairs) demands in the dataset's own unit."""
         policy = self.policy
-        scaled = (history.to(self.device) / policy.unit).float()
+        scaled = (history.to(self.device) / policy.unit).to(policy.layout.present.dtype)
         ratios = policy(scaled, policy.layout.capacities(network), lag)
         return policy.layout.per_path(ratios).to(history)
 

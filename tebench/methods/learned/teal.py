@@ -6,6 +6,8 @@ import torch
 from torch import Tensor, nn
 
 from tebench.core.arrays import Floats
+from tebench.core.network import Network
+from tebench.core.paths import Paths
 from tebench.methods.learned.admm import fine_tune
 from tebench.methods.learned.forecast import ForecastMethod, ForecastPolicy
 from tebench.methods.learned.layout import Layout, Policy
@@ -17,6 +19,9 @@ from tebench.methods.protocol import Training
 _LAYERS = 6
 _LOGIT_LIMIT = 10.0
 _ALTERNATIVES = 5
+# Links have a mean capacity of 1. The network sees demands of this mean, and ADMM works in units this small.
+_DEMAND_SCALE = 0.1
+_ADMM_SCALE = 30.0
 
 
 class Teal(ForecastMethod):
@@ -26,17 +31,21 @@ class Teal(ForecastMethod):
     """
 
     schedule = Schedule(
-        epochs=15, batch_size=20, learning_rate=3e-3, epoch_samples=1000, validation_samples=200
+        epochs=30, batch_size=20, learning_rate=1e-2, patience=30, epoch_samples=1000, validation_samples=200
     )
     paths_at_once = 50_000
 
     def __init__(
-        self, *, objective: str = "mlu", admm_steps: int = 5, admm_load: float = 2.0, **options: Any
+        self, *, objective: str = "mlu", admm_steps: int = 5, admm_load: float = 1.25, **options: Any
     ) -> None:
         super().__init__(**options)
         self.objective = choice("objective", objective, ("mlu", "total-flow"))
         self.admm_steps = whole("admm_steps", admm_steps, 0)
         self.admm_load = number("admm_load", admm_load, 1)
+
+    def memory_needed(self, network: Network, paths: Paths, steps: int) -> int:
+        training = min(steps, self.schedule.batch_size) * (600 * len(paths) + 32 * len(paths.links))
+        return super().memory_needed(network, paths, steps) + training
 
     def build(self, layout: Layout, training: Training, unit: float) -> Policy:
         load = full_load(training, unit) if self.objective == "total-flow" else None
@@ -62,7 +71,7 @@ class _FlowGNN(ForecastPolicy):
 
     def logits(self, demands: Tensor, capacities: Tensor) -> Tensor:
         layout = self.layout
-        paths = first_paths = demands[:, None, None] * layout.present
+        paths = first_paths = _DEMAND_SCALE * demands[:, None, None] * layout.present
         links = first_links = capacities.expand(len(demands), 1, -1)
         for message, mixer in zip(self.messages, self.mixers, strict=True):
             from_paths = message(paths.flatten(2)).view_as(paths) * self.path_scales
@@ -84,10 +93,11 @@ class _FlowGNN(ForecastPolicy):
         # A failed link would be the busiest by far, and leave every other looking empty.
         live = capacities > self.layout.failed_capacity
         busiest = (self.layout.utilization(ratios, demands, capacities) * live).amax(dim=1, keepdim=True)
-        demands = demands * self.admm_load / busiest.clamp(min=1e-20)
+        demands = demands * _ADMM_SCALE * self.admm_load / busiest.clamp(min=1e-20)
+        capacities = capacities * _ADMM_SCALE
         flows = fine_tune(self.layout, ratios * demands[:, None], demands, capacities, self.admm_steps)
         # A pair that ADMM leaves with no flow keeps the policy's split.
-        return _renormalized(flows + ratios * (1e-2 * demands[:, None] + 1e-4))
+        return _renormalized(flows + ratios * (1e-2 * demands[:, None] + 1e-3))
 
     def loss(self, history: Tensor, demands: Tensor, capacities: Tensor) -> Tensor:
         """COMA*: each pair's action is weighed against random ones, with the other pairs held fixed."""
