@@ -36,7 +36,7 @@ def validate(
     """Check a leaderboard, one of its suites, or one entry.
 
     An entry that lies in no leaderboard is checked against the one in `root`. `base` is a trusted copy,
-    from which only entries may differ. With `build`, datasets that are not in the cache are built for rescoring.
+    from which only entries may differ. With `build`, rescoring builds the datasets that the cache lacks.
     """
     path, validation, outsider = Path(path), Validation(), None
     if not path.is_dir():

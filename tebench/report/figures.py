@@ -116,10 +116,10 @@ def busiest_links(results: Iterable[Result], styles: Styles | None = None) -> Fi
 
 
 CLEAN_FIGURES = {
-    "over-time": figures.efficiency_over_time,
-    "against-change": figures.efficiency_against_change,
-    "tail": figures.efficiency_tail,
-    "busiest-links": figures.busiest_links,
+    "over-time": efficiency_over_time,
+    "against-change": efficiency_against_change,
+    "tail": efficiency_tail,
+    "busiest-links": busiest_links,
 }
 
 

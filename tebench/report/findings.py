@@ -19,11 +19,10 @@ def leader_finding(ranked: list[dict[str, Any]]) -> str:
         return f"{first['method']} has a Robustness of {score}."
     if tied:
         names = _listed([f"{record['method']} ({record['robustness']:.3f})" for record in tied])
-        return f"{first['method']} has the highest Robustness, {score}, but its lead over {names} could be chance."
-    return (
-        f"{first['method']} has the highest Robustness, {score}, and beats {others[0]['method']} "
-        f"({others[0]['robustness']:.3f}) by more than chance."
-    )
+        verdict = f"but its lead over {names} could be chance"
+    else:
+        verdict = f"and beats {others[0]['method']} ({others[0]['robustness']:.3f}) by more than chance"
+    return f"{first['method']} has the highest Robustness, {score}, {verdict}."
 
 
 def ranking_findings(ranking: Ranking) -> Iterator[str]:

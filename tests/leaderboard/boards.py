@@ -21,7 +21,8 @@ class Random(tebench.Method):
     seeded = True
 
     def fit(self, training):
-        self.ratios = training.paths.normalize(np.random.default_rng(training.seed).random(len(training.paths)))
+        rng = np.random.default_rng(training.seed)
+        self.ratios = training.paths.normalize(rng.random(len(training.paths)))
 
     def route_batch(self, steps):
         return self.ratios

@@ -112,7 +112,8 @@ def test_only_a_rerun_that_agrees_marks_an_entry(cli, tmp_path, monkeypatch):
 def test_regenerate_resumes_and_rewrites_the_same_files(board, cli):
     shutil.rmtree(board / "tiny")
     (board / "built-in.yaml").write_text(
-        "common: {authors: [A tester], description: A test entry.}\nmethods: {ecmp: {reimplementation: true}}\n"
+        "common: {authors: [A tester], description: A test entry.}\n"
+        "methods: {ecmp: {reimplementation: true}}\n"
         "suites: {tiny: {ecmp: , equal-split: {datasets: [demo], incomplete: Too slow.}}}"
     )
     regenerate = ("leaderboard", "regenerate", "--suite", "tiny", "--workers", 1)

@@ -6,4 +6,5 @@ from latex2mathml.converter import convert
 
 
 def math_fence(source: str, *_: Any, **__: Any) -> str:
-    return f'<div style="overflow-x: auto; font-size: 1.2em; padding: .5em 0">{convert(source, display="block")}</div>'
+    formula = convert(source, display="block")
+    return f'<div style="overflow-x: auto; font-size: 1.2em; padding: .5em 0">{formula}</div>'

@@ -3,6 +3,7 @@
 import inspect
 import json
 import shlex
+from dataclasses import replace
 from statistics import fmean
 from typing import Any
 
@@ -13,7 +14,7 @@ from tebench.evaluation.ranking import Ranking
 from tebench.leaderboard.board import Board
 from tebench.leaderboard.entry import Entry
 from tebench.leaderboard.site import figures as dataset_figures
-from tebench.leaderboard.site.findings import suite_findings
+from tebench.leaderboard.site.findings import most_aged, suite_findings
 from tebench.leaderboard.site.pages import Navigation, Pages
 from tebench.leaderboard.standings import OVERALL
 from tebench.progress import progress
@@ -55,7 +56,10 @@ class SuitePages:
         }
         rivals = [name for name, record in self._records.items() if record["mode"] != "clairvoyant"]
         drawn = [name for place, name in enumerate(rivals) if place < _LEADERS or name in _LANDMARKS]
-        self._styles = method_styles(drawn)
+        self._styles = {
+            name: style if name in rivals[:_LEADERS] else replace(style, dashes="--")
+            for name, style in method_styles(drawn).items()
+        }
         self._drawn = [result for result in results if result.method in self._styles]
 
     def write(self) -> tuple[dict[str, str], Navigation, Navigation]:
@@ -97,14 +101,19 @@ class SuitePages:
             for dataset in self._datasets
         }
         overall = standings.rankings.get(OVERALL)
+        drawn = [self._records[name] for name in self._styles]
+        aged = most_aged(
+            self._clean, [r["method"] for r in drawn if r["seeds"] > 1 and r["mode"] == "frozen"]
+        )
         return self._add(
             self._home,
             "Ranking",
             "overview.html",
             sidebar=self._home != "index",
             facts=self._board.reference.facts,
+            aged=aged,
             ranking=overall and _ranking_view(overall),
-            findings=list(suite_findings(overall, self._clean, self._by_family[None])) if overall else [],
+            findings=list(suite_findings(overall, aged, self._by_family[None])) if overall else [],
             by_family=self._shaded(
                 "Mean efficiency over each family's levels and the datasets", self._by_family[None]
             ),
