@@ -8,7 +8,7 @@ from tebench import Dataset, Network
 
 
 def network_of(links, directed=False):
-    """From (source, target, capacity) or (source, target, capacity, weight) rows, with nodes in sorted order."""
+    """From (source, target, capacity[, weight]) rows, with nodes in sorted order."""
     graph = nx.DiGraph() if directed else nx.Graph()
     graph.add_nodes_from(sorted({node for link in links for node in link[:2]}))
     graph.add_edges_from(

@@ -12,7 +12,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--out", required=True, metavar="FILE.csv", help="a row a matrix: lambda, mlu and gap"
     )
     parser.add_argument(
-        "--tolerance", type=float, default=1e-9, help="the relative gap to stop at (default 1e-9)"
+        "--tolerance", type=float, help="the gap to stop at (default 1e-9, or 1e-4 on a large network)"
     )
     add_file_options(parser)
 

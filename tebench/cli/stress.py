@@ -45,7 +45,7 @@ def run(arguments: argparse.Namespace) -> None:
             records += found.records
             if not arguments.json:
                 print(
-                    f"Efficiency of {found.method} on {found.dataset}, with demands within ±{found.epsilon:.0%}:\n"
+                    f"Efficiency of {found.method} on {found.dataset}, demands within ±{found.epsilon:.0%}:\n"
                 )
                 columns = {
                     "Step": "step",

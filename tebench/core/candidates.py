@@ -47,9 +47,9 @@ def shortest_paths(
 ) -> Paths:
     """Up to `count` loop-free paths for each pair, fewest hops first, avoiding failed links.
 
-    Among paths of equal length, the one whose links carry the fewest paths for their capacity wins. With `disjoint`,
-    each path shares no link with the pair's earlier ones. `pairs` limits the work to those pairs.
-    Results for large networks are cached.
+    Among paths of equal length, the one whose links carry the fewest paths for their capacity wins. With
+    `disjoint`, each path shares no link with the pair's earlier ones. `pairs` limits the work to those
+    pairs. Results for large networks are cached.
     """
     if count < 1:
         raise InputError(f"cannot find {count} paths a pair; ask for 1 or more")

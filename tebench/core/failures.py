@@ -15,8 +15,10 @@ class Survivors:
     """
 
     def __init__(self, paths: Paths, network: Network) -> None:
-        self._alive = paths.along(np.minimum, network.capacities) > 0
-        self.paths, self._positions = paths, np.arange(len(paths))
+        self.paths = paths
+        if network.capacities.all():
+            return
+        self._alive = paths.along(np.logical_and, network.capacities > 0)
         if not self._alive.all():
             living = paths.select(self._alive)
             stranded = np.flatnonzero((living.counts == 0) & (paths.counts > 0))

@@ -46,5 +46,7 @@ DATASETS = {
     "synthetic-b4": Recipe("generated", "b4", _GENERATOR),
     "synthetic-germany50": Recipe("generated", "germany50", _GENERATOR),
     "synthetic-uscarrier": Recipe("generated", "uscarrier", _GENERATOR),
+    "synthetic-kdl": Recipe("generated", "kdl", _GENERATOR),
+    "synthetic-asn2k": Recipe("generated", "asn2k", _GENERATOR),
     "demo": Recipe("generated", "demo", _GENERATOR),
 }

@@ -20,6 +20,16 @@ US_CARRIER = Source(
     _teal("topologies/UsCarrier.json"),
     "e2d4d448640d123d9821651b03be74b4cdb00103633a3c924721aaaad7401cbb",
 )
+KDL = Source(
+    "topologies/teal/Kdl.json",
+    _teal("topologies/Kdl.json"),
+    "03cf7cc55b87943e5173275542ffc14895cad6218ad43d200a26376136ac245c",
+)
+ASN_2K = Source(
+    "topologies/teal/ASN2k.json",
+    _teal("topologies/ASN2k.json"),
+    "9d6cdb72959950d256c96d9b86bebcaf2e5da4db9977b1b05524bd608ccd38e5",
+)
 
 
 def demo(name: str) -> Dataset:
@@ -36,6 +46,20 @@ def germany50(name: str) -> Dataset:
 
 def uscarrier(name: str) -> Dataset:
     return _generate(name, US_CARRIER.fetch(), weeks=6, interval_minutes=60)
+
+
+def kdl(name: str) -> Dataset:
+    return _generate_large(name, KDL.fetch(), steps=40)
+
+
+def asn2k(name: str) -> Dataset:
+    return _generate_large(name, ASN_2K.fetch(), steps=20)
+
+
+def _generate_large(name: str, topology: Path, steps: int) -> Dataset:
+    # Scaling to a load would make the values rest on an optimum that is known only to within a gap.
+    links = read_topology(topology, default_capacity=1.0)
+    return generate_dataset(links, steps, name=name, interval_minutes=6 * 60, load=None)
 
 
 def _generate(

@@ -12,6 +12,7 @@ from tebench.core.paths import Paths
 from tebench.core.series import Series, to_demands
 from tebench.errors import InputError
 from tebench.progress import progress
+from tebench.storage import roomy_array
 
 MAX_VALUES = 2 * 10**9
 DEFAULT_LOAD = 0.6
@@ -44,9 +45,9 @@ def generate_traffic(
 ) -> Series:
     """Gravity traffic with daily and weekly cycles, noise that is correlated in time, and slow drift.
 
-    `load` is the median of the optimal maximum link utilisation, 1/λ*. `None` saves solving for it,
-    and leaves the scale arbitrary. `drift` multiplies the speed of change over days and months.
-    Pairs that the network does not connect have no traffic.
+    `load` is the median of the optimal maximum link utilisation, 1/λ*, over the candidate paths if the
+    network is large. `None` saves solving for it, and leaves the scale arbitrary. `drift` multiplies the
+    speed of change over days and months. Pairs that the network does not connect have no traffic.
     """
     _check_settings(network, steps, load, seed, interval_minutes, drift)
     return _series_around(_gravity(network, seed), network, steps, load, seed, interval_minutes, drift)
@@ -84,7 +85,7 @@ def _series_around(
     mean: Floats, network: Network, steps: int, load: float | None, seed: int, interval: float, drift: float
 ) -> Series:
     minutes = np.arange(steps, dtype=np.float64) * interval
-    matrices = np.empty((steps, network.node_count, network.node_count))
+    matrices = roomy_array((steps, network.node_count, network.node_count))
     factors = _log_factors(network.node_count, minutes, interval, drift, seed)
     for step, factor in enumerate(progress(factors, "generating", steps)):
         np.multiply(mean, np.exp(factor, out=factor), out=matrices[step])
@@ -186,11 +187,14 @@ def _cycles(size: int, minutes: Floats, seed: int) -> Floats:
 
 
 def _median_load(network: Network, matrices: Floats) -> float:
+    from tebench.core.candidates import shortest_paths
     from tebench.solver.flow import max_concurrent_flow
+    from tebench.solver.series import is_large
 
     count = min(len(matrices), max(1, 100_000 // network.pair_count))
     sample = ((np.arange(count) + 0.5) * len(matrices) / count).astype(int)
-    return float(np.median(max_concurrent_flow(network, matrices[sample]).mlu))
+    paths = shortest_paths(network) if is_large(network) else None
+    return float(np.median(max_concurrent_flow(network, matrices[sample], paths).mlu))
 
 
 def _significant(values: Floats, digits: int) -> Floats:

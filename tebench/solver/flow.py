@@ -13,10 +13,10 @@ from tebench.core.network import Network
 from tebench.core.paths import Paths
 from tebench.core.routing import Routing
 from tebench.core.series import Series
-from tebench.errors import InputError
+from tebench.errors import InputError, notify
 from tebench.progress import progress
 from tebench.solver.certificate import relative_gaps
-from tebench.solver.series import EXACT, SeriesSolver
+from tebench.solver.series import SeriesSolver, default_tolerance
 from tebench.storage import atomic_file, cache_folder, digest
 
 _WORTH_CACHING_SECONDS = 0.003
@@ -49,18 +49,19 @@ def max_concurrent_flow(
     paths: Paths | None = None,
     *,
     routing: bool = False,
-    tolerance: float = EXACT,
+    tolerance: float | None = None,
     solver: Literal["kernel", "highs"] = "kernel",
     cache: bool = True,
 ) -> ConcurrentFlow:
     """Solve every matrix of a (steps, n, n) series, over `paths` or over any path.
 
     With `routing`, also return the optimal routing and each step's bottlenecks: the links with a positive
-    price, which are full in every optimal routing.
+    price, which are full in every optimal routing. `tolerance` is the gap to stop at: by default 1e-9, or
+    1e-4 on a large network.
     """
     if solver not in ("kernel", "highs"):
         raise InputError(f"unknown solver {solver!r}; use kernel or highs")
-    if not 0 < tolerance < 1:
+    if tolerance is not None and not 0 < tolerance < 1:
         raise InputError(f"the tolerance is {tolerance}; it must lie between 0 and 1")
     if paths is not None:
         paths.check_network(network)
@@ -71,9 +72,10 @@ def max_concurrent_flow(
 
 
 def cached_optima(
-    network: Network, demands: Floats, paths: Paths | None = None, tolerance: float = EXACT
+    network: Network, demands: Floats, paths: Paths | None = None, tolerance: float | None = None
 ) -> ConcurrentFlow:
     """The optima of checked (steps, pairs) demands, from the cache if they were solved before."""
+    tolerance = tolerance or default_tolerance(network)
     allowed = () if paths is None else (paths.pair_starts, paths.path_starts, paths.links)
     key = digest(network.sources, network.targets, network.capacities, demands, tolerance, *allowed)
     file = cache_folder("optima") / f"{key}.npy"
@@ -91,13 +93,15 @@ def _solve(
     network: Network,
     demands: Floats,
     paths: Paths | None,
-    tolerance: float,
+    tolerance: float | None,
     routing: bool = False,
     use_kernel: bool = True,
 ) -> ConcurrentFlow:
     solver = SeriesSolver(network, paths, tolerance=tolerance, use_kernel=use_kernel)
     with progress(None, "optimum", len(demands)) as bar:
         solution = solver.solve(demands, routing=routing, advance=bar.update)
+    if (gap := relative_gaps(solution.mlu, solution.lower_bound).max()) > solver.tolerance:
+        notify(f"the solver stopped at a gap of {gap:.1e}, above the tolerance of {solver.tolerance:g}")
     if solution.prices is None:
         return ConcurrentFlow(solution.mlu, solution.lower_bound)
     names = [

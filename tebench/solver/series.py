@@ -12,15 +12,26 @@ from tebench.core.failures import Survivors
 from tebench.core.network import Network
 from tebench.core.paths import Paths
 from tebench.core.routing import Routing
+from tebench.solver.balancer import Balancer
 from tebench.solver.certificate import lower_bounds, relative_gaps, upper_bounds
 from tebench.solver.columns import missing_paths
 from tebench.solver.kernel import Kernel
 from tebench.solver.order import similar_steps_together
 
 EXACT = 1e-9
+LARGE_NETWORK_GAP = 1e-4
 
 # Steps are solved and certified in batches of about this many ratios, which stay in the processor's cache.
 _BATCH_VALUES = 1 << 18
+
+
+def is_large(network: Network) -> bool:
+    """Past 200 nodes or 3,000 links, the kernel's pivots grow too many and too dear."""
+    return network.node_count > 200 or network.link_count > 3000
+
+
+def default_tolerance(network: Network) -> float:
+    return LARGE_NETWORK_GAP if is_large(network) else EXACT
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,7 +49,7 @@ class SeriesSolver:
 
     Of the optimal routings it returns the one with the least sum of link utilisations (see
     `tie_breaking_costs`), and a pair with no demand takes its cheapest path. So on given paths the
-    answer depends on the matrix alone, and not on the matrices before it.
+    answer depends on the matrix alone, up to rounding. On a large network it is the balancer's.
     """
 
     def __init__(
@@ -46,10 +57,10 @@ class SeriesSolver:
         network: Network,
         paths: Paths | None = None,
         *,
-        tolerance: float = EXACT,
+        tolerance: float | None = None,
         use_kernel: bool = True,
     ) -> None:
-        self.network, self.tolerance = network, tolerance
+        self.network, self.tolerance = network, tolerance or default_tolerance(network)
         self.fallbacks = 0
         self._any_path, self._use_kernel = paths is None, use_kernel
         # No path crosses a failed link, so any positive capacity will do for it.
@@ -60,7 +71,14 @@ class SeriesSolver:
 
     def _use(self, paths: Paths) -> None:
         self.paths = paths
-        self._kernel = Kernel(paths, self._capacities, tie_breaking_costs(paths, self._capacities))
+        self._engines: list[Callable[[Floats], tuple[Floats, Floats]]] = [self._solve_with_highs]
+        if self._use_kernel and is_large(self.network):
+            # The rest of the tolerance is room for rounding, or for the paths that the pool lacks.
+            tolerance = self.tolerance * (0.5 if self._any_path else 0.99)
+            self._engines = [Balancer(paths, self._capacities, tolerance).solve]
+        elif self._use_kernel:
+            self._kernel = Kernel(paths, self._capacities, tie_breaking_costs(paths, self._capacities))
+            self._engines[:0] = [self._kernel.solve, self._solve_cold]
 
     def route(self, demands: Floats) -> Routing:
         """The optimal routing of (pairs,) or (steps, pairs) demands."""
@@ -113,8 +131,7 @@ class SeriesSolver:
 
     def _solve_on_pool(self, demands: Floats) -> tuple[Floats, Floats, Floats, Floats]:
         """Ratios, prices and both bounds. Only a missing path can leave a gap after this."""
-        engines = [self._kernel.solve, self._solve_cold, self._solve_with_highs]
-        first, *others = engines if self._use_kernel else engines[-1:]
+        first, *others = self._engines
         ratios, prices = first(demands)
         upper = upper_bounds(self.network, Routing(self.paths, ratios), demands)
         lower = lower_bounds(self.network, None if self._any_path else self.paths, prices, demands)

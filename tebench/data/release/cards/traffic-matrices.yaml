@@ -57,6 +57,18 @@ parts:
       [Teal](https://github.com/harvard-cns/teal).
     terms: [teal]
     cite: [teal]
+  synthetic-kdl:
+    kind: synthetic
+    origin: >-
+      The links of the [Topology Zoo](http://www.topology-zoo.org)'s Kdl, as given by
+      [Teal](https://github.com/harvard-cns/teal).
+    terms: [teal]
+    cite: [teal]
+  synthetic-asn2k:
+    kind: synthetic
+    origin: The links of ASN2k, a graph of autonomous systems, as given by [Teal](https://github.com/harvard-cns/teal).
+    terms: [teal]
+    cite: [teal]
   demo:
     kind: synthetic
     origin: The links of SNDlib's nobel-us, from TopoHub. It drifts faster than the measured series.
