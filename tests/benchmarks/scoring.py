@@ -1,0 +1,101 @@
+"""The commands and functions that score, shift and stress."""
+
+import shutil
+import tempfile
+from pathlib import Path
+
+import numpy as np
+
+import tebench
+from tebench.core.series import to_matrices
+from tebench.scenarios.perturbation import perturb
+from tebench.solver.series import SeriesSolver
+from tebench.storage import cache_folder
+from tebench.stress.worst_case import worst_case
+from tests.benchmarks.harness import Figure, command, duration, seconds, side_by_side, within
+from tests.stress.test_worst_case import one_program_per_link
+
+
+def commands(scratch):
+    yield within("`tebench --help`", min(command("--help")[0] for _ in range(3)), 0.3)
+    empty = scratch / "empty"
+    yield within("`tebench demo`, empty cache", command("demo", "--out", scratch, TEBENCH_CACHE=empty)[0], 60)
+    yield within("`tebench demo`, again", command("demo", "--out", scratch, TEBENCH_CACHE=empty)[0])
+
+    line = ("evaluate", "--method", "ecmp", "--fresh", "--out", scratch / "results")
+    took, megabytes = min(command(*line, "--dataset", "abilene") for _ in range(3))
+    measured, met = f"{duration(took)}, {megabytes:.0f} MB", took <= 3 and megabytes <= 1000
+    yield Figure(
+        "`tebench evaluate`, `ecmp` on Abilene's test span, warm cache", measured, "", "3 s, 1 GB", met
+    )
+
+    for name in tebench.load_suite("v1").datasets:
+        tebench.load_dataset(name)
+    cold = scratch / "cold"
+    cold.mkdir()
+    (cold / "datasets").symlink_to(cache_folder("datasets"))
+    shutil.copytree(cache_folder("compiled"), cold / "compiled")
+    for state, limit in (("cold", 60), ("cached", None)):
+        took = command(*line, "--suite", "v1", TEBENCH_CACHE=cold)[0]
+        yield within(f"`tebench evaluate --suite v1`, `ecmp`, {state} optima", took, limit)
+
+    dataset = tebench.load_dataset("geant")
+    np.save(scratch / "traffic.npy", to_matrices(dataset.demands))
+    links = dataset.network.sources, dataset.network.targets, dataset.network.capacities
+    header = "source,target,capacity"
+    np.savetxt(scratch / "links.csv", np.transpose(links), "%d", ",", header=header, comments="")
+    traffic, size = ("--traffic", scratch / "traffic.npy"), f"GEANT's {len(dataset):,} matrices"
+    took = command(
+        "optimum",
+        "--topology",
+        scratch / "links.csv",
+        *traffic,
+        "--out",
+        scratch / "o.csv",
+        TEBENCH_CACHE=cold,
+    )
+    yield within(f"`tebench optimum`, any path, {size}", took[0])
+    took = command("perturb", *traffic, "--scenario", "drift:0.05+burst:5", "--out", scratch / "shifted.npy")
+    yield within(f"`tebench perturb`, {size}", took[0])
+    took = command("stress", "--dataset", "geant", "--method", "last-matrix-lp", "--out", scratch)
+    yield within("`tebench stress`, 20 steps of GEANT", took[0])
+
+
+def worst_cases():
+    for name in ("geant", "geant-upgraded"):
+        dataset = tebench.load_dataset(name)
+        solver, demands = SeriesSolver(dataset.network), dataset.demands[dataset.test_start :: 500]
+        routing = SeriesSolver(dataset.network, dataset.paths).route(demands)
+        worst_case(routing.at(0), demands[0], 0.3, solver)
+        cases = [(routing.at(step), demand, 0.3) for step, demand in enumerate(demands)]
+        ours = seconds(lambda: [worst_case(*case, solver) for case in cases], 1) / len(cases)  # noqa: B023
+        theirs = seconds(lambda: one_program_per_link(*cases[0]), 1)  # noqa: B023
+        figure = side_by_side(f"Exact worst case, {name}, a step", ours, theirs, "a HiGHS program a link")
+        figure.target, figure.met = "0.2 s", ours <= 0.2
+        yield figure
+
+
+def functions():
+    dataset = tebench.load_dataset("geant")
+    matrices = to_matrices(dataset.demands)
+    ours = seconds(lambda: tebench.normalized_change(matrices[:-1], matrices[1:]))
+    norm = np.linalg.norm
+    theirs = seconds(lambda: norm(np.diff(matrices, axis=0), axis=(1, 2)) / norm(matrices[:-1], axis=(1, 2)))
+    yield side_by_side("`normalized_change`, all of GEANT", ours, theirs, "NumPy, unchecked")
+    ours = seconds(lambda: perturb(matrices, "uniform-noise:0.6"))
+    theirs = seconds(lambda: matrices * np.random.default_rng(0).uniform(0.4, 1.6, matrices.shape))
+    yield side_by_side("`perturb`, uniform noise, all of GEANT", ours, theirs, "NumPy, unchecked")
+    results = tebench.load_suite("v1").run(["ecmp", "equal-split"], workers=1)
+    yield within("`summarize`, two methods on `v1`", seconds(lambda: tebench.summarize(results)))
+    yield within("`rank`, two methods on `v1`", seconds(lambda: tebench.rank(results)))
+    with tempfile.TemporaryDirectory() as out:
+        for result in results:
+            result.save(out)
+        yield within("`load_results`, two methods on `v1`", seconds(lambda: tebench.load_results(out)))
+
+
+def measure():
+    with tempfile.TemporaryDirectory() as scratch:
+        yield from commands(Path(scratch))
+    yield from worst_cases()
+    yield from functions()
