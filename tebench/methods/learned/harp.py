@@ -1,7 +1,7 @@
 """HARP: embeddings of the topology and its paths, and rounds that move traffic off bottlenecks."""
 
 from itertools import pairwise
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import torch
@@ -17,6 +17,7 @@ from tebench.methods.options import whole
 from tebench.methods.protocol import Training
 
 _SLOPE = 0.02
+_ENCODER_PERIOD = 5
 _GRAPH_SIZES = (2, 3, 4, 4)
 _EMBEDDING = sum(_GRAPH_SIZES[1:]) + 1
 
@@ -26,8 +27,8 @@ class HARP(ForecastMethod):
 
     design = ("history", "rounds", "layers")
     schedule = Schedule(
-        epochs=12,
-        batch_size=16,
+        epochs=8,
+        batch_size=8,
         learning_rate=7e-3,
         epoch_samples=800,
         validation_samples=160,
@@ -35,7 +36,7 @@ class HARP(ForecastMethod):
     )
     paths_at_once = 30_000
 
-    def __init__(self, *, rounds: int = 3, layers: int = 2, **options: Any) -> None:
+    def __init__(self, *, rounds: int = 5, layers: int = 2, **options: Any) -> None:
         super().__init__(**options)
         self.rounds, self.layers = whole("rounds", rounds, 0), whole("layers", layers)
 
@@ -129,15 +130,26 @@ class _Refiner(ForecastPolicy):
         self.rounds = rounds
         self.encoder = _Encoder(layout)
         self.initial, self.refinement = _Scorer(1, layers), _Scorer(3, layers)
-        self.encoded: tuple[Tensor, Tensor, Tensor] | None = None
+        self.encoded: tuple[Tensor, ...] = ()
+        self.updates = 0
 
-    def embeddings(self, capacities: Tensor) -> tuple[Tensor, Tensor]:
-        """Once the weights are final, these change only when a link fails."""
+    def train(self, mode: bool = True) -> Self:
+        self.encoded, self.updates = (), 0
+        return super().train(mode)
+
+    def embeddings(self, capacities: Tensor) -> tuple[Tensor, ...]:
+        """The encoder costs more than all the rest, and does not see the demands.
+
+        So it takes part in few updates, and outside training runs only when a link fails.
+        """
+        if self.training:
+            tokens = self.encoded[0] if self.updates % _ENCODER_PERIOD else self.encoder(capacities)
+            self.encoded, self.updates = (tokens.detach(),), self.updates + 1
+            return self.initial.project(tokens), self.refinement.project(tokens)
         encoded = self.encoded
-        if encoded is None or not torch.equal(encoded[0], capacities):
+        if not encoded or not torch.equal(encoded[0], capacities):
             tokens = self.encoder(capacities)
-            encoded = capacities, self.initial.project(tokens), self.refinement.project(tokens)
-            self.encoded = None if self.encoder.summary.requires_grad else encoded
+            self.encoded = encoded = capacities, self.initial.project(tokens), self.refinement.project(tokens)
         return encoded[1:]
 
     def forward(self, history: Tensor, capacities: Tensor, lag: int) -> Tensor:
