@@ -79,7 +79,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     tables.add_argument("--task", default="thesis", help="the delay task (default: thesis)")
     tables.add_argument("--preset", choices=["small", "published"], default="small", help="(default: small)")
     tables.add_argument(
-        "--steps", type=int, default=900, help="of pre-training; fine-tuning takes a third (default 900)"
+        "--steps", type=int, default=600, help="of pre-training; fine-tuning takes a third (default 600)"
     )
     tables.add_argument("--seed", **_REPEATED, type=int, help="may repeat (default 0)")
     tables.add_argument("--sample", action="store_true", help="use the short runs in the package")
@@ -96,7 +96,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     submit.add_argument("--training-data", required=True, metavar="TEXT", help="all that it has learned from")
     submit.add_argument("--url", help="of its code or paper")
     track = action("track", _track, "write the entries of the built-in predictors, and show the standings")
-    track.add_argument("--steps", type=int, help="of each neural model (default 1500)")
+    track.add_argument("--steps", type=int, help="of each neural model (default 1000)")
     for command in (submit, track):
         command.add_argument(
             "--out", default="leaderboard/packets", metavar="DIR", help="(default: %(default)s)"
@@ -109,6 +109,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
+    # The Hugging Face libraries would draw a bar for every checkpoint, even into a log file.
+    os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
     arguments.action(arguments)
 
 

@@ -18,7 +18,7 @@ CODE_RATE = 1.44e-3
 class Recipe:
     """The defaults are the thesis's. docs/ntt.md describes every field."""
 
-    steps: int = 0
+    steps: int | None = None
     epochs: float = 15
     batch_size: int = 64
     learning_rate: float = CODE_RATE
@@ -38,13 +38,14 @@ class Recipe:
             whole(name, getattr(self, name))
         for name in ("epochs", "learning_rate", "warmup", "weight_decay", "gradient_limit"):
             number(name, getattr(self, name))
-        whole("steps", self.steps, 0)
+        if self.steps is not None:
+            whole("steps", self.steps)
         number("seed", whole("seed", self.seed, 0), 0, 2**32 - 1)
         number("share", self.share, 0, 1)
         choice("schedule", self.schedule, ("inverse_sqrt", "linear"))
         choice("precision", self.precision, ("fp32", "bf16", "fp16"))
-        if not (self.steps or self.epochs):
-            raise InputError("steps or epochs must be above 0")
+        if not self.epochs:
+            raise InputError("epochs must be above 0")
 
 
 _SMALL = {
@@ -95,6 +96,8 @@ def split_settings(preset: str, task: str, changes: Mapping[str, Any]) -> tuple[
     known = [*NTTConfig.options(), *of_recipe]
     for name in changes.keys() - known:
         raise unknown_name(name, known, "setting", "see docs/ntt.md")
-    settings = preset_settings(preset, task) | ({"steps": 0} if "epochs" in changes else {}) | dict(changes)
+    settings = (
+        preset_settings(preset, task) | ({"steps": None} if "epochs" in changes else {}) | dict(changes)
+    )
     recipe = replace(Recipe(), **{name: settings.pop(name) for name in of_recipe if name in settings})
     return settings, recipe

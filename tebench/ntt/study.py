@@ -35,7 +35,7 @@ class Study:
     sets: Sequence[str]
     task: str = "thesis"
     preset: str = "small"
-    steps: int = 900
+    steps: int = 600
     questions: int = QUESTIONS
     seed: int = 0
 
@@ -156,7 +156,7 @@ class Study:
         return self._mse(*self._run(partial(finetune, source), folder.name, data, options), data)
 
     def _run(self, stage: Any, origin: str, data: str, options: dict[str, Any]) -> tuple[NTTWithHead, Path]:
-        options = {**options, "preset": self.preset, "seed": self.seed}
+        options = {**options, "preset": self.preset, "seed": self.seed, "evaluations": 2}
         folder = self.out / f"{options.get('mode', origin)}-{digest(origin, data, options)[:12]}"
         return stage(self.packets(data), folder, **options), folder
 

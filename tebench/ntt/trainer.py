@@ -9,7 +9,6 @@ from typing import Any
 
 import torch
 from transformers import EarlyStoppingCallback, PrinterCallback, Trainer, TrainerCallback, TrainingArguments
-from transformers.utils import logging
 
 from tebench.errors import InputError, MethodError
 from tebench.ntt.model import NTTWithHead, load_model
@@ -32,7 +31,6 @@ def run_trainer(
     identity: dict[str, Any],
 ) -> NTTWithHead:
     """Train, and return the model of the checkpoint with the least validation loss."""
-    logging.disable_progress_bar()
     identity = identity | {"data": [training.fingerprint, validation.fingerprint]}
     _check_folder(out, identity)
     if (out / STATE_FILE).exists():

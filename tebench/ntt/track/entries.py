@@ -120,7 +120,7 @@ def read_entry(path: Path, cells: list[Cell]) -> Entry:
     for score in entry.scores:
         if not any(_answers(score, cell) for cell in cells):
             raise InputError(
-                f"{path}: {score.task} on {score.data!r} was not scored on the track's test data; run it again"
+                f"{path}: {score.task} on {score.data!r} is not of the track's test data; run it again"
             )
     return entry
 

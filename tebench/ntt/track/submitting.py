@@ -1,6 +1,7 @@
 """Makes entries: a predictor is fitted and scored on each task and packet set of the track."""
 
 import sys
+import uuid
 from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
@@ -18,7 +19,7 @@ from tebench.typed import checked, read_typed
 from tebench.version import __version__
 
 TRACK_SETS = ("pretrain", "cross-traffic", "multi-receiver")
-TRACK_STEPS = 1500
+TRACK_STEPS = 1000
 _BUILT_IN = {
     "last-observed": (
         "Last observed",
@@ -52,7 +53,7 @@ def add_built_in(
         if any(Path(folder).glob("[!.]*")):
             raise InputError(f"{folder} holds other files; choose a new or empty folder")
         save(
-            Header(cells=[_cell(task, data) for data in sets or TRACK_SETS for task in TASKS]),
+            Header(cells=[_cell(task, data, QUESTIONS) for data in sets or TRACK_SETS for task in TASKS]),
             Path(folder, HEADER),
         )
     for spec, (name, description) in _BUILT_IN.items():
@@ -73,7 +74,7 @@ def submit(
     fresh: bool = False,
     **about: Any,
 ) -> Path:
-    """Write an entry, by default for the whole track. `about` has its name, description, training_data and url.
+    """Write an entry, by default of the whole track. `about` is its name, description, training_data and url.
 
     The file is saved after each score, and scores of the same code and options are not computed again.
     """
@@ -83,18 +84,21 @@ def submit(
         raise InputError(
             f"{folder} has the packet sets {', '.join(dict.fromkeys(cell.data for cell in cells))}"
         )
-    made = {
-        "predictor": predictor,
-        "code_digest": method_digest(load_predictor(predictor)),
-        "version": __version__,
-    }  # type: ignore[arg-type]
-    entry = checked({**about, **made, "scores": []}, Entry, "the entry")
+    made: Any = load_predictor(predictor)
+    entry = checked(
+        {**about, "predictor": predictor, "version": __version__, "scores": []}, Entry, "the entry"
+    )
+    if not entry.built_in:
+        # Code that cannot be told from its next version is never taken for the same.
+        entry = entry.model_copy(update={"code_digest": method_digest(made) or uuid.uuid4().hex})
     if entry.file_name == ".json":
         raise InputError(f"the name {entry.name!r} needs a Latin letter or a digit, for its file's name")
     path = Path(folder, ENTRIES, entry.file_name)
     if path.exists() and not fresh:
         earlier = read_entry(path, cells)
-        if (earlier.predictor, earlier.code_digest) != (predictor, entry.code_digest or ""):
+        if any(
+            getattr(earlier, name) != getattr(entry, name) for name in ("predictor", "code_digest", "version")
+        ):
             raise InputError(
                 f"{path} is of other code or options; choose another name, or give --fresh to replace it"
             )
@@ -120,7 +124,7 @@ def _packets(name: str) -> PacketSet:
     return load_packets(name)
 
 
-def _cell(task: str, data: str, questions: int = QUESTIONS) -> Cell:
+def _cell(task: str, data: str, questions: int) -> Cell:
     test = Questions(_packets(data).splits["test"], task)
     which = test.spread(questions)
     return Cell(task=task, data=data, fingerprint=test.fingerprint_of(which), scored=len(which))
