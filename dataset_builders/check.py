@@ -5,23 +5,20 @@ from collections.abc import Iterator
 
 import datasets
 
-STREAMED_ROWS = 1000
-
 
 def row_counts(repository: str, revision: str | None, streaming: bool) -> Iterator[tuple[str, str, int]]:
-    """Each config, split and the rows read. Window rows unpack to gigabytes, so they are streamed."""
+    """Each config, split and its rows. Window rows unpack to gigabytes, so they are streamed."""
     for config in datasets.get_dataset_config_names(repository, revision=revision):
         streamed = streaming or config.endswith("-windows")
         splits = datasets.load_dataset(repository, config, revision=revision, streaming=streamed)
         for split, rows in splits.items():
-            rows = rows.take(STREAMED_ROWS) if streamed else rows
-            yield config, split, sum(map(len, rows.with_format("arrow").iter(STREAMED_ROWS)))
+            yield config, split, sum(map(len, rows.with_format("arrow").iter(512)))
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("repository", help="a built folder, or OWNER/NAME on the Hub")
     parser.add_argument("--revision")
-    parser.add_argument("--streaming", action="store_true", help=f"read {STREAMED_ROWS} rows of each split")
+    parser.add_argument("--streaming", action="store_true", help="stream every config, and cache none")
     for counts in row_counts(**vars(parser.parse_args())):
         print(*counts, flush=True)

@@ -103,7 +103,10 @@ def _load(findings: dict[str, Any]) -> Rows:
         f"optimal MLU {_quantiles(findings['load'])} (matrices solved: {findings['sampled_matrices']})",
     )
     yield "headroom", f"{findings['headroom']:.3f} (1 - the efficiency of shortest paths)"
-    yield "ceiling", f"{findings['ceiling']:.3f} (the best efficiency on the candidate paths)"
+    if findings["ceiling"] is None:
+        yield "ceiling", "not computed: on so large a network, the optimum is over the candidate paths"
+    else:
+        yield "ceiling", f"{findings['ceiling']:.3f} (the best efficiency on the candidate paths)"
 
 
 def _counts(findings: dict[str, Any], **labels: str) -> str:

@@ -63,11 +63,13 @@ def routing_statistics(
     """Figures from up to `sample` evenly spaced steps of (steps, pairs) demands, fewer on a large network.
 
     `load` is the optimal MLU, 1/λ*. `headroom` is 1 − the mean efficiency of each pair's shortest
-    candidate. `ceiling` is the mean efficiency of the best routing on the candidates.
+    candidate. `ceiling` is the mean efficiency of the best routing on the candidates. On a large network
+    λ* is itself over the candidates, so there is no ceiling.
     """
     from tebench.core.candidates import shortest_paths
     from tebench.core.routing import Routing
     from tebench.solver.flow import max_concurrent_flow
+    from tebench.solver.series import is_large
 
     rows = np.flatnonzero(demands.any(axis=1))
     count = min(len(rows), sample, max(1, _SAMPLED_DEMANDS // network.pair_count))
@@ -77,7 +79,9 @@ def routing_statistics(
     paths = shortest_paths(network) if paths is None else paths
     matrices = to_matrices(demands)
     on_candidates = max_concurrent_flow(network, matrices, paths=paths).mlu
-    best = np.minimum(max_concurrent_flow(network, matrices).mlu, on_candidates)
+    best = on_candidates
+    if not is_large(network):
+        best = np.minimum(max_concurrent_flow(network, matrices).mlu, on_candidates)
     ratios = np.zeros(len(paths))
     ratios[np.lexsort((paths.hops, paths.pairs))[paths.pair_starts[:-1][paths.counts > 0]]] = 1.0
     on_shortest = Routing(paths, ratios).utilization(demands).max(axis=1)
@@ -85,7 +89,7 @@ def routing_statistics(
         "sampled_matrices": count,
         "load": _quantiles(best, min=0, median=0.5, max=1),
         "headroom": max(0.0, float(1 - np.mean(best / on_shortest))),
-        "ceiling": float(np.mean(best / on_candidates)),
+        "ceiling": None if is_large(network) else float(np.mean(best / on_candidates)),
     }
 
 

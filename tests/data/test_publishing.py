@@ -65,7 +65,7 @@ print(json.dumps([[list(counts(name, "v1", stream)) for stream in (False, True)]
         assert [row[:2] for row in whole] == [
             [name, split] for name in part.configs for split in part.configs[name]
         ]
-        assert [min(row[2], check.STREAMED_ROWS) for row in whole] == [row[2] for row in streamed]
+        assert whole == streamed
         assert [row[2] for row in whole[:3]] in ([12, 3, 15], [1100] * 3)
 
 

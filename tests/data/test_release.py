@@ -13,6 +13,7 @@ import tebench
 from dataset_builders import packet_windows, traffic_matrices
 from dataset_builders.__main__ import CARDS
 from dataset_builders.check import row_counts
+from tebench.core.candidates import shortest_paths
 from tebench.core.series import to_matrices
 from tebench.data import DATASETS
 from tebench.data.release.packets import add_packets
@@ -56,6 +57,16 @@ def test_a_series_reads_back_exactly_with_its_optima_and_changes(built, small):
     )
     assert table["normalized_change"].to_pylist() == pytest.approx([None, *norms])
     assert tebench.load_dataset(built / "traffic").fingerprint == dataset.fingerprint
+
+
+def test_a_large_networks_optima_are_over_its_candidates_and_the_card_says_so(small, tmp_path, monkeypatch):
+    dataset = replace(small(), paths=shortest_paths(small().network, 1))
+    expected = tebench.max_concurrent_flow(dataset.network, to_matrices(dataset.demands), dataset.paths).value
+    monkeypatch.setattr("tebench.data.release.traffic.is_large", lambda network: True)
+    monkeypatch.setattr("tebench.solver.series.is_large", lambda network: True)
+    add_series(tmp_path, dataset)
+    assert arrow(tmp_path)["max_concurrent_flow"].to_numpy() == pytest.approx(expected)
+    assert "over the candidate paths and not over any" in (tmp_path / "README.md").read_text("utf-8")
 
 
 def test_the_network_and_paths_open_with_networkx(built, small):

@@ -10,6 +10,7 @@ from tebench.core.arrays import Floats, Integers
 from tebench.core.dataset import Dataset
 from tebench.core.metrics import demand_change
 from tebench.core.network import Network
+from tebench.core.paths import Paths
 from tebench.data import tables
 from tebench.data.catalog import DATASETS
 from tebench.data.loading import load_dataset
@@ -19,6 +20,7 @@ from tebench.errors import InputError
 from tebench.progress import progress
 from tebench.scenarios.task import Block, Task, build_tasks
 from tebench.solver.flow import cached_optima
+from tebench.solver.series import is_large
 
 if TYPE_CHECKING:
     from tebench.evaluation.suite import Suite
@@ -34,7 +36,9 @@ def add_series(out: str | Path, source: str | Path | Dataset) -> Part:
     with new_part(out, KIND, dataset.name) as (part, folder):
         for split, steps in spans.items():
             table = tables.split_table(dataset, split)
-            table = _with_scores(table, dataset.network, dataset.demands[steps], changes[steps])
+            table = _with_scores(
+                table, dataset.paths, dataset.network, dataset.demands[steps], changes[steps]
+            )
             tables.write_matrices(table, folder / f"{split}.parquet")
         tables.write_network(dataset, folder)
         _plot(part.name, dataset, changes, folder / "series.png")
@@ -89,7 +93,7 @@ def _block_table(task: Task, number: int, block: Block) -> pa.Table:
     changes = np.where(scored, demand_change(block.demands_at(steps - task.lag), demands), np.nan)
     timestamps = None if dataset.timestamps is None else dataset.timestamps[steps]
     table = tables.matrix_table(demands, dataset.rows[steps], timestamps)
-    table = _with_scores(table, block.network, demands, changes)
+    table = _with_scores(table, dataset.paths, block.network, demands, changes)
     labels = {
         "scenario": pa.scalar(task.scenario),
         "block": pa.scalar(number, pa.int32()),
@@ -101,8 +105,10 @@ def _block_table(task: Task, number: int, block: Block) -> pa.Table:
     return table.append_column("scored", pa.array(scored))
 
 
-def _with_scores(table: pa.Table, network: Network, demands: Floats, changes: Floats) -> pa.Table:
-    flow = cached_optima(network, demands) if len(demands) else None
+def _with_scores(
+    table: pa.Table, paths: Paths, network: Network, demands: Floats, changes: Floats
+) -> pa.Table:
+    flow = cached_optima(network, demands, paths if is_large(network) else None) if len(demands) else None
     return (
         table.append_column("max_concurrent_flow", pa.array(flow.value if flow else [], pa.float64()))
         .append_column("gap", pa.array(flow.gap if flow else [], pa.float64()))
