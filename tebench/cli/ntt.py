@@ -2,6 +2,7 @@ import argparse
 import ast
 import json
 import os
+import shlex
 import sys
 from collections.abc import Callable
 from contextlib import redirect_stdout, suppress
@@ -150,7 +151,7 @@ def _announce(model: Any, arguments: argparse.Namespace) -> None:
     if os.environ.get("RANK", "0") == "0":
         size = sum(weights.numel() for weights in model.parameters())
         print(f"{arguments.out} holds a model of {size:,} parameters for {model.config.task}.")
-        print(f"To score it: tebench ntt evaluate {arguments.out} --data {arguments.data}")
+        print("To score it: tebench ntt evaluate", shlex.join([arguments.out, "--data", arguments.data]))
 
 
 def _evaluate(arguments: argparse.Namespace) -> None:

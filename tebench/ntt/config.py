@@ -1,5 +1,6 @@
 """The architecture and inputs of an NTT. The defaults are the published model."""
 
+import difflib
 from collections.abc import Collection, Sequence
 from dataclasses import field, fields
 from typing import Any
@@ -17,7 +18,10 @@ from tebench.ntt.track.tasks import load_task
 
 
 class NTTConfig(PreTrainedConfig):
-    """docs/ntt.md describes every field. `scaling` and `queues` are fitted on the training runs."""
+    """docs/ntt.md describes every field. `scaling` and `queues` are fitted on the training runs.
+
+    `preset` says which recipe fine-tuning starts from.
+    """
 
     model_type = "ntt"
 
@@ -44,10 +48,15 @@ class NTTConfig(PreTrainedConfig):
     mask: str = "last"
     reference: str = "none"
 
+    preset: str = "published"
     scaling: dict[str, list[float]] = field(default_factory=dict)
     queues: dict[str, Any] | None = None
 
     def __post_init__(self, **others: Any) -> None:
+        # The library keeps any keyword, so a misspelt one would quietly leave the default in force.
+        for name in others:
+            if close := difflib.get_close_matches(name, self.options(), n=1, cutoff=0.8):
+                raise InputError(f"NTTConfig has no field {name!r}; did you mean {close[0]}?")
         super().__post_init__(**others)
         self._check_lists()
         for name in (
@@ -97,7 +106,7 @@ class NTTConfig(PreTrainedConfig):
     @classmethod
     def options(cls) -> list[str]:
         """The fields that a user may set."""
-        inherited = {each.name for each in fields(PreTrainedConfig)} | {"task", "scaling", "queues"}
+        inherited = {each.name for each in fields(PreTrainedConfig)} | {"task", "preset", "scaling", "queues"}
         return [each.name for each in fields(cls) if each.name not in inherited]
 
     @property

@@ -28,7 +28,7 @@ def drop(values: Tensor, rate: float) -> Tensor:
 
 
 def relu_drop_(values: Tensor, rate: float) -> Tensor:
-    """`drop(relu(values))` in one pass. It may overwrite `values`."""
+    """`drop(relu(values))` in one pass. It may overwrite `values`, and the gradient that it is given."""
     return _ReluDrop.apply(values, rate) if rate and values.is_cpu else drop(values.relu_(), rate)
 
 
@@ -46,14 +46,15 @@ class _Drop(torch.autograd.Function):
 class _ReluDrop(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, values: Tensor, rate: float) -> Tensor:
-        _mask(_bits(values), *_draw_key(rate), True)
+        _mask(_bits(values), None, *_draw_key(rate))
         ctx.mark_dirty(values)
         ctx.save_for_backward(values)
         return values
 
     @staticmethod
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None]:
-        return torch.ops.aten.threshold_backward(gradient, *ctx.saved_tensors, 0), None
+        gradient = gradient.contiguous()
+        return torch.ops.aten.threshold_backward(gradient, *ctx.saved_tensors, 0, grad_input=gradient), None
 
 
 def _draw_key(rate: float) -> Integers:
@@ -62,8 +63,8 @@ def _draw_key(rate: float) -> Integers:
 
 
 def _masked(values: Tensor, key: Integers) -> Tensor:
-    result = values.clone(memory_format=torch.contiguous_format)
-    _mask(_bits(result), *key, False)
+    result = values.new_empty(values.shape)
+    _mask(_bits(values.contiguous()), _bits(result), *key)
     return result
 
 
@@ -72,13 +73,17 @@ def _bits(values: Tensor) -> Integers:
 
 
 @compiled
-def _mask(bits: Integers, offset: int, salt: int, threshold: int, relu: bool) -> None:
+def _mask(bits: Integers, result: Integers | None, offset: int, salt: int, threshold: int) -> None:
+    """Dropout into `result`. Without one, ReLU and dropout in place."""
     # Numba widens every result to 64 bits. Narrowing each again doubles the lanes of the vector code.
     word = np.uint32
     for at in range(len(bits)):
         mixed = word(word(word(at) + word(offset)) * word(0x9E3779B1))
         mixed = word(word(mixed ^ word(mixed >> 16) ^ word(salt)) * word(0x85EBCA6B))
         mixed = word(word(mixed ^ word(mixed >> 13)) * word(0xC2B2AE35))
-        # A float is negative exactly when its bits are, read as an integer.
-        dropped = (mixed < word(threshold)) | (relu & (bits[at] < 0))
-        bits[at] = 0 if dropped else bits[at]
+        value = bits[at]
+        if result is None:
+            # A float is negative exactly when its bits are, read as an integer.
+            bits[at] = value * ((mixed >= word(threshold)) & (value > 0))
+        else:
+            result[at] = value * (mixed >= word(threshold))

@@ -6,8 +6,8 @@ from torch.nn.functional import linear
 
 from tebench.ntt.dropout import drop, relu_drop_
 
-# On a CPU, the feed-forward layer takes this many activations at a time, which stay in the cache.
-_ACTIVATIONS_AT_ONCE = 2**20
+# On a CPU, the feed-forward layer works on this many bytes of activations at a time. More would be mapped anew each time.
+_BYTES_AT_ONCE = 3 * 2**22
 
 
 def pick(tokens: Tensor, which: Tensor) -> Tensor:
@@ -19,41 +19,43 @@ class Layer(nn.TransformerEncoderLayer):
     """PyTorch's post-norm layer: the same weights and the same function, with faster dropout."""
 
     def forward(self, tokens: Tensor, only: Tensor | None = None) -> Tensor:  # type: ignore[override]
-        rate = self.dropout.p if self.training else 0.0
+        rate, device = self.dropout.p if self.training else 0.0, tokens.device.type
         gain = 1 / (1 - rate)
-        queries = tokens if only is None else pick(tokens, only)
-        attended = self.norm1(torch.add(queries, drop(self._attend(queries, tokens, rate), rate), alpha=gain))
+        if torch.is_autocast_enabled(device):
+            # Once, where autocast would do it for every product.
+            tokens = tokens.to(torch.get_autocast_dtype(device))
+        attended = drop(self._attend(tokens, only, rate), rate)
+        tokens = self.norm1(torch.add(tokens if only is None else pick(tokens, only), attended, alpha=gain))
+        fed = drop(self._feed_forward(tokens.flatten(0, 1).to(attended.dtype), rate), rate)
+        return self.norm2(torch.add(tokens, fed.view_as(tokens), alpha=gain))
 
-        rows = attended.flatten(0, 1)
-        kind = (
-            torch.get_autocast_dtype(rows.device.type)
-            if torch.is_autocast_enabled(rows.device.type)
-            else rows.dtype
-        )
-        up, down = self.linear1.weight.to(kind), (self.linear2.weight * gain).to(kind)
-        pieces = rows.to(kind).split(max(_ACTIVATIONS_AT_ONCE // len(up), 1) if rows.is_cpu else len(rows))
-        outputs = [
-            linear(relu_drop_(linear(piece, up, self.linear1.bias), rate), down, self.linear2.bias)
-            for piece in pieces
-        ]
-        return self.norm2(torch.add(attended, drop(torch.cat(outputs), rate).view_as(attended), alpha=gain))
-
-    def _attend(self, queries: Tensor, tokens: Tensor, rate: float) -> Tensor:
+    def _attend(self, tokens: Tensor, only: Tensor | None, rate: float) -> Tensor:
         attention = self.self_attn
-        sources = (queries, tokens, tokens)
+        sources = (tokens if only is None else pick(tokens, only), tokens, tokens)
         # Scaling the weights is cheaper than scaling the scores.
         scales = (attention.head_dim**-0.5, 1.0, 1 / (1 - rate))
-        parts = zip(
-            sources, attention.in_proj_weight.chunk(3), attention.in_proj_bias.chunk(3), scales, strict=True
-        )
+        weights, biases = attention.in_proj_weight.chunk(3), attention.in_proj_bias.chunk(3)
         query, key, value = (
             linear(source, weight * scale, bias * scale)
-            .unflatten(2, (attention.num_heads, -1))
-            .transpose(1, 2)
-            for source, weight, bias, scale in parts
+            .mT.contiguous()
+            .unflatten(1, (attention.num_heads, -1))
+            for source, weight, bias, scale in zip(sources, weights, biases, scales, strict=True)
         )
-        mixed = drop((query @ key.mT).softmax(dim=-1), rate) @ value
-        return attention.out_proj(mixed.transpose(1, 2).flatten(2))
+        # Heads are narrow, so the tokens go on the last axis, where the vector instructions run.
+        mixed = value @ drop((key.mT @ query).softmax(dim=-2), rate)
+        return attention.out_proj(mixed.flatten(1, 2).mT.contiguous())
+
+    def _feed_forward(self, rows: Tensor, rate: float) -> Tensor:
+        # As a column of the product, the bias and its gradient need no passes over the wide activations.
+        up = torch.cat([self.linear1.weight, self.linear1.bias[:, None]], dim=1).to(rows.dtype)
+        down = (self.linear2.weight / (1 - rate)).to(rows.dtype)
+        rows = nn.functional.pad(rows, (0, 1), value=1.0)
+        pieces = rows.split(
+            max(_BYTES_AT_ONCE // (len(up) * up.element_size()), 1) if rows.is_cpu else len(rows)
+        )
+        return torch.cat(
+            [linear(relu_drop_(linear(piece, up), rate), down, self.linear2.bias) for piece in pieces]
+        )
 
 
 class TransformerEncoder(nn.Module):

@@ -1,5 +1,6 @@
 """The backbone and its two heads, as models of the transformers library."""
 
+import copy
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -166,6 +167,8 @@ class NTTForDelayPrediction(NTTWithHead):
 
 class NTTForCompletionTime(NTTWithHead):
     def __init__(self, config: NTTConfig) -> None:
+        config = copy.deepcopy(config)
+        config.task, config.mask = "completion-time", "last"
         super().__init__(config)
         self.ntt = NTTModel(config)
         self.head = Decoder(self.ntt.encoder.width, list(config.decoder_sizes), len(config.message_features))

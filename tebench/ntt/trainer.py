@@ -20,6 +20,7 @@ from tebench.storage import atomic_file
 
 SETTINGS_FILE = "training.json"
 STATE_FILE = "trainer_state.json"
+_MOST_SAMPLES = 10**9
 
 
 def run_trainer(
@@ -36,6 +37,10 @@ def run_trainer(
     if (out / STATE_FILE).exists():
         return load_model(out)
     steps = recipe.steps or math.ceil(recipe.epochs * len(training) / recipe.batch_size)
+    if steps * recipe.batch_size > _MOST_SAMPLES:
+        raise InputError(
+            f"{steps:,} steps of {recipe.batch_size:,} windows are over the limit of {_MOST_SAMPLES:,}"
+        )
     arguments = _arguments(recipe, steps, out)
     if arguments.should_save:
         with atomic_file(out / SETTINGS_FILE) as scratch:
@@ -79,6 +84,8 @@ def _check_folder(out: Path, identity: dict[str, Any]) -> None:
         earlier = dict(json.loads((out / SETTINGS_FILE).read_bytes()))
     except (OSError, ValueError, TypeError):
         raise InputError(f"{out} holds other files; choose a new or empty folder") from None
+    if [path.name for path in out.glob("[!.]*")] == [SETTINGS_FILE] and earlier.keys() >= {"preset", "data"}:
+        return  # A run that ended before its first checkpoint left nothing to keep.
     for name in sorted(earlier.keys() | identity.keys()):
         if earlier.get(name) != identity.get(name):
             was = {"data": "other data", "source": "another model"}.get(name, f"{name}={earlier.get(name)!r}")

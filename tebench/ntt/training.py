@@ -34,10 +34,10 @@ def train(
     Called again with the same arguments, it goes on from its last checkpoint.
     """
     architecture, recipe = split_settings(preset, task, settings)
-    config = NTTConfig(task=task, **architecture)
+    config = NTTConfig(task=task, preset=preset, **architecture)
     training, validation = _questions(data, task, recipe)
     model = _new_model(config, training, recipe)
-    return run_trainer(model, training, validation, recipe, Path(out), _identity(model, recipe, preset))
+    return run_trainer(model, training, validation, recipe, Path(out), _identity(model, recipe))
 
 
 def finetune(
@@ -49,14 +49,14 @@ def finetune(
     preset: str | None = None,
     **settings: Any,
 ) -> NTTWithHead:
-    """Train a copy of a model on other data or another task. `preset` gives the recipe.
+    """Train a copy of a model on other data or another task. The recipe is by default its own preset's.
 
     `mode` says what learns: "everything", only the "decoder", or everything from "scratch".
     """
     choice("mode", mode, MODES)
     source = model if isinstance(model, NTTWithHead) else load_model(model)
     task = task or source.config.task
-    preset = preset or ("published" if source.config.reference == "none" else "small")
+    preset = preset or source.config.preset
     _, recipe = split_settings(preset, task, settings)
     changes = {name: value for name, value in settings.items() if name not in asdict(recipe)}
     if fixed := sorted(changes.keys() - {*_FINE_TUNABLE}):
@@ -64,7 +64,7 @@ def finetune(
             f"{fixed[0]} is fixed once a model is trained; fine-tuning can set {', '.join(_FINE_TUNABLE)}"
         )
     kept = {name: copy.copy(getattr(source.config, name)) for name in NTTConfig.options()}
-    config = NTTConfig(task=task, **kept | {"mask": "last"} | changes)
+    config = NTTConfig(task=task, preset=preset, **kept | {"mask": "last"} | changes)
     training, validation = _questions(data, task, recipe)
     if training.task.waits_for_delivery and "newest_delay" not in config.features:
         config.features = [*config.features, "newest_delay"]
@@ -77,7 +77,7 @@ def finetune(
     if mode != "scratch":
         _inherit(tuned, source)
     tuned.ntt.requires_grad_(mode != "decoder")
-    identity = _identity(tuned, recipe, preset) | {"mode": mode}
+    identity = _identity(tuned, recipe) | {"mode": mode}
     if mode != "scratch":
         identity["source"] = digest(*(weights.cpu().numpy() for weights in source.state_dict().values()))
     return run_trainer(tuned, training, validation, recipe, Path(out), identity)
@@ -108,6 +108,6 @@ def _inherit(model: NTTWithHead, source: NTTWithHead) -> None:
     model.load_state_dict(weights, strict=False)
 
 
-def _identity(model: NTTWithHead, recipe: Recipe, preset: str) -> dict[str, Any]:
-    config = {name: getattr(model.config, name) for name in ("task", *NTTConfig.options())}
-    return {"preset": preset, **config, **asdict(recipe)}
+def _identity(model: NTTWithHead, recipe: Recipe) -> dict[str, Any]:
+    config = {name: getattr(model.config, name) for name in ("task", "preset", *NTTConfig.options())}
+    return config | asdict(recipe)

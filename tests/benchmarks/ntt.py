@@ -2,6 +2,8 @@
 
 import tempfile
 from dataclasses import replace
+from functools import partial
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -31,24 +33,24 @@ def training_steps():
         plain: lambda: torch.nn.functional.huber_loss(plain(packets).float(), labels),
     }
 
-    def step_seconds(model, bf16):
-        optimizer = torch.optim.Adam(model.parameters(), 1e-4, fused=True)
+    optimizers = {model: torch.optim.Adam(model.parameters(), 1e-4, fused=True) for model in losses}
 
-        def step():
-            optimizer.zero_grad()
-            with torch.autocast("cpu", enabled=bf16):
-                loss = losses[model]()
-            loss.backward()
-            optimizer.step()
+    def step(model, bf16):
+        optimizers[model].zero_grad()
+        with torch.autocast("cpu", enabled=bf16):
+            loss = losses[model]()
+        loss.backward()
+        optimizers[model].step()
 
-        return seconds(step, 3)
-
-    job, theirs = f"a training step of the published NTT, {BATCH} windows", step_seconds(plain, False)
-    yield side_by_side(f"{job}, float32", step_seconds(fast, False), theirs, "plain PyTorch", 2)
-    if torch.cpu._is_avx512_bf16_supported():
-        ours = step_seconds(fast, True)
-        yield side_by_side(f"{job}, bf16", ours, theirs, "plain PyTorch in float32", 4)
-        yield side_by_side(f"{job}, bf16 on both sides", ours, step_seconds(plain, True), "plain PyTorch")
+    # They take turns, so that a busy moment does not fall on one of them alone.
+    cases = list(product(losses, (False, True) if torch.cpu._is_avx512_bf16_supported() else (False,)))
+    rounds = [[seconds(partial(step, *case), 1) for case in cases] for _ in range(4)]
+    best = dict(zip(cases, np.min(rounds, axis=0).tolist(), strict=True))
+    job = f"a training step of the published NTT, {BATCH} windows"
+    yield side_by_side(f"{job}, float32", best[fast, False], best[plain, False], "plain PyTorch", 2)
+    if ours := best.get((fast, True)):
+        yield side_by_side(f"{job}, bf16", ours, best[plain, False], "plain PyTorch in float32", 4)
+        yield side_by_side(f"{job}, bf16 on both sides", ours, best[plain, True], "plain PyTorch")
 
 
 def _track():

@@ -94,6 +94,7 @@ def test_train_finetune_and_evaluate(cli, tmp_path):
         ("train --data sample --out OUT --share 10", "share is 10.0"),
         ("train --data sample --out OUT --steps 0", "steps is 0"),
         ("train --data sample --out OUT --epochs 0", "must be above 0"),
+        ("train --data sample --out OUT --steps 1000000000", "over the limit"),
         ("train --data sampel --out OUT", "did you mean sample?"),
         ("finetune MODEL --data sample --out OUT --set hidden_size=64", "hidden_size is fixed"),
         ("evaluate OUT --data sample", "holds no trained model"),

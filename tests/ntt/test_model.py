@@ -216,6 +216,7 @@ def test_a_withheld_column_reaches_no_input(several_receivers, withheld):
     ("settings", "message"),
     [
         ({"features": ["colour"]}, "an item of features is 'colour'"),
+        ({"hiden_size": 16}, "did you mean hidden_size"),
         ({"features": "time"}, "must be a list"),
         ({"hidden_size": 100}, "no multiple"),
         ({"dropout": "0.1"}, "dropout"),

@@ -167,3 +167,5 @@ def test_a_folder_is_never_overwritten(sample, several_receivers, tiny, pretrain
 def test_divergence_is_an_error(sample, tiny, tmp_path):
     with pytest.raises(MethodError, match="diverged"):
         train(sample, tmp_path, **tiny, learning_rate=1e30)
+    # Nothing was kept, so the folder takes another try.
+    train(sample, tmp_path, **tiny)
