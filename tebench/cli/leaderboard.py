@@ -177,8 +177,8 @@ def _print_board(board: "Board", records: list[dict[str, Any]], changes: dict[st
     for record in records:
         low, high = record["robustness_low"], record["robustness_high"]
         record["interval"] = None if low is None else f"{low:.3f} to {high:.3f}"
-        notes = [changes.get(f"{suite.name}/{record['entry']}"), record["reproduced"] and "reproduced"]
-        record["note"] = ", ".join(filter(None, [*notes, low is None and "incomplete"]))
+        notes = [note for note in ("reproduced", "incomplete") if record[note]]
+        record["note"] = ", ".join(filter(None, [changes.get(f"{suite.name}/{record['entry']}"), *notes]))
     columns = {"Rank": "rank", "Method": "method", "Mode": "mode", "Robustness": "robustness"}
     columns |= {"95% interval": "interval", "Efficiency": "efficiency", "Worst 5%": "efficiency_worst_5"}
     print_table(records, columns | {"Worst family": "worst_family", "ms/decision": "decision_ms", "": "note"})

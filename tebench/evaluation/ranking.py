@@ -135,7 +135,7 @@ def _standings(names: list[str], ranked: np.ndarray, intervals: Intervals) -> li
             "robustness_low": max(float(mean[index] - margin[index]), 0.0),
             "robustness_high": min(float(mean[index] + margin[index]), 1.0),
         }
-        for index in np.lexsort((names, -mean.round(12)))
+        for index in np.lexsort((np.array(names), -mean.round(12)))
     ]
 
 

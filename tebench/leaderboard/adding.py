@@ -57,7 +57,7 @@ def add_entry(
     folder = _folder_for(" ".join(str(stated.get("name", "")).split()), home, overwrite)
     earlier = read_typed(folder / METADATA, Metadata).model_dump() if folder.exists() else {}
     datasets, seeds = (list(dict.fromkeys(getattr(run, key) for run in runs)) for key in ("dataset", "seed"))
-    fields = {"training_data": _DEFAULT_TRAINING, **earlier, "hardware": _hardware(), **stated}
+    fields = {"training_data": _DEFAULT_TRAINING, "hardware": this_machine(), **earlier, **stated}
     fields |= {"method": spec, "mode": runs[0].mode}
     if datasets == list(definition.datasets):
         fields["incomplete"] = None
@@ -177,5 +177,5 @@ def _write_texts(folder: Path, metadata: Metadata, scores: Scores) -> None:
     (folder / SCORES).write_text(scores.model_dump_json(indent=2) + "\n", encoding="utf-8")
 
 
-def _hardware() -> str:
+def this_machine() -> str:
     return f"{platform.system()} {platform.machine()}, {os.cpu_count()} CPU cores"

@@ -83,7 +83,8 @@ def load_board(folder: str | Path, strict: bool = True, outsider: Path | None = 
     folder = Path(folder)
     if not folder.is_dir():
         raise InputError(f"there is no folder {folder}; run this in a clone of TEBench, or give --board")
-    reference, problems = load_reference(folder), []
+    reference = load_reference(folder)
+    problems: list[str] = []
     folders = {path.name: path for path in [*entry_folders(folder), *filter(None, [outsider])]}
     by_name: dict[str, Entry] = {}
     for path in progress(folders.values(), f"suite {folder.name}", unit="entry"):

@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from tebench.leaderboard.adding import add_entry
+from tebench.leaderboard.adding import add_entry, this_machine
 from tebench.leaderboard.entry import Entry
 from tebench.leaderboard.reference import built_in_suite
 from tebench.plugins import unknown_name
@@ -61,7 +61,7 @@ def regenerate(
     for suite_name, entries in catalog.items():
         suite = built_in_suite(suite_name)
         for name in filter(lambda name: not methods or name in methods, entries):
-            stated = entries[name]
+            stated = {"hardware": this_machine(), **entries[name]}
             datasets = {each: suite.datasets[each] for each in stated.pop("datasets", suite.datasets)}
             results = replace(suite, datasets=datasets).run(stated["method"], out=work, workers=workers)
             yield add_entry(results, root=root, suite=suite_name, overwrite=True, **stated)

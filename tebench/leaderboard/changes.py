@@ -6,7 +6,6 @@ from pathlib import Path
 from tebench.errors import InputError
 from tebench.evaluation.suite import BUILT_IN_SUITES
 from tebench.leaderboard.board import PACKETS
-from tebench.leaderboard.entry import LITTER
 from tebench.ntt.track.entries import ENTRIES
 
 
@@ -17,11 +16,7 @@ def changed_entries(root: Path, base: Path) -> dict[str, str]:
     for name in sorted(ours | theirs):
         if name in ours & theirs and filecmp.cmp(root / name, base / name, shallow=False):
             continue
-        if name.parts[0] in BUILT_IN_SUITES and len(name.parts) > 2:
-            entry = Path(*name.parts[:2])
-        elif name.parent == Path(PACKETS, ENTRIES):
-            entry = name
-        else:
+        if (entry := _entry_of(name)) is None:
             raise InputError(
                 f"{root / name}: it differs from {base / name}; a submission changes only entries, "
                 "and never a reference or the marks of reproduced entries"
@@ -42,5 +37,13 @@ def refuse_links(root: Path) -> None:
 def _files(root: Path) -> set[Path]:
     if not root.is_dir():
         raise InputError(f"there is no folder {root}")
-    names = (path.relative_to(root) for path in root.rglob("*") if path.is_file())
-    return {name for name in names if not set(LITTER) & set(name.parts)}
+    return {path.relative_to(root) for path in root.rglob("*") if path.is_file()}
+
+
+def _entry_of(name: Path) -> Path | None:
+    if name.parts[0] in BUILT_IN_SUITES and len(name.parts) > 2:
+        name = Path(*name.parts[:2])
+    elif name.parent != Path(PACKETS, ENTRIES):
+        return None
+    # Nothing hidden is read, so it would pass unchecked.
+    return None if name.name.startswith(".") else name

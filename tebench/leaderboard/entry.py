@@ -19,7 +19,7 @@ from tebench.typed import read_typed
 METADATA, SCORES, STEPS = "entry.yaml", "scores.json", "steps.parquet"
 MOST_BYTES = 5_000_000
 # Python and file managers leave these behind, and Git ignores them.
-LITTER = ("__pycache__", ".DS_Store")
+_LITTER = ("__pycache__", ".DS_Store")
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,7 +81,7 @@ def entry_files(folder: Path) -> list[Path]:
             raise InputError(
                 f"{path}: it is a link, which could lead outside the entry; copy the file instead"
             )
-    files = sorted(path for path in folder.iterdir() if path.name not in LITTER)
+    files = sorted(path for path in folder.iterdir() if path.name not in _LITTER)
     for path in files:
         if not path.is_file() or not re.fullmatch(r"\w[\w.-]*", path.name, re.ASCII):
             raise InputError(f"{path}: an entry holds only files, named with letters, digits and . _ -")

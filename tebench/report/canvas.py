@@ -48,6 +48,7 @@ _SETTINGS: Any = {
     "lines.markersize": 4,
     "figure.dpi": 150,
     "figure.constrained_layout.use": True,
+    "figure.constrained_layout.h_pad": 0.07,
     # Publishers refuse Type 3 fonts.
     "pdf.fonttype": 42,
     "svg.hashsalt": "tebench",

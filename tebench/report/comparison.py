@@ -86,7 +86,7 @@ def seed_means(records: Iterable[dict[str, Any]], fields: Iterable[str]) -> list
     return [
         seeds[0]
         | {
-            field: np.mean(values, axis=0).tolist()
+            field: np.array(values).mean(axis=0).tolist()
             for field in fields
             if None not in (values := [seed.get(field) for seed in seeds])
         }

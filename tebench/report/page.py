@@ -1,6 +1,7 @@
 """The report: one self-contained page, with its figures and tables as files beside it."""
 
 import base64
+import inspect
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -20,6 +21,7 @@ from tebench.report.findings import dataset_findings, ranking_findings
 from tebench.report.folder import write_folder
 from tebench.report.tables import Table, csv_text
 from tebench.scenarios.composition import split_level
+from tebench.scenarios.families import FAMILIES
 from tebench.version import __version__
 
 PAGE = "report.html"
@@ -58,6 +60,7 @@ def write_report(results: Iterable[Result], out: str | Path = "report") -> Path:
         report.section(dataset, [result for result in results if result.dataset == dataset])
         for dataset in progress(dict.fromkeys(dataset for dataset, _ in tasks), "report", unit="dataset")
     ]
+    shifts = [name for name in report.efficiencies.families if name in FAMILIES and name != "clean"]
     page = template_environment().get_template("report.html")
     report.files[PAGE] = page.render(
         methods=list(styles),
@@ -67,6 +70,7 @@ def write_report(results: Iterable[Result], out: str | Path = "report") -> Path:
         ranking_table=ranking and report.table("ranking", ranking_table(ranking)),
         findings=list(ranking_findings(ranking)) if ranking else [],
         unranked=unranked,
+        shifts={name: inspect.getdoc(FAMILIES[name]) for name in shifts},
         version=__version__,
     ).encode()
     write_folder(Path(out), report.files, "report")

@@ -180,7 +180,10 @@ def test_a_submission_may_change_only_entries(board, original, cli, refusal):
     mark = load_entry(board / "tiny/mine", load_reference(board / "tiny")).digest
     (board / "tiny/reproduced.json").write_text(json.dumps({"mine": mark}))
     assert "reproduced.json: it differs" in refusal("--base", original)
-    (board / "tiny/reproduced.json").unlink()
+    (board / "tiny/.hidden").mkdir()
+    (board / "tiny/reproduced.json").rename(board / "tiny/.hidden/file")
+    assert ".hidden/file: it differs" in refusal("--base", original)
+    shutil.rmtree(board / "tiny/.hidden")
     with editing_json(board / "tiny/reference.json") as reference:
         reference["datasets"]["demo"]["headroom"] = 0.0
     assert "reference.json: it differs" in refusal("--base", original)

@@ -20,7 +20,9 @@ def topology(facts: Facts) -> Figure:
     figure, (axes,) = panels(1, 4.6, 3.3)
     lines = LineCollection(list(points[ends]), linewidths=widths, colors=FAINT, rasterized=len(links) > 2000)
     axes.add_collection(lines)
-    axes.scatter(*points.T, s=40 if is_small else 4, color=COLOURS[0], linewidths=0, zorder=2)
+    axes.scatter(
+        points[:, 0], points[:, 1], s=40 if is_small else 4, color=COLOURS[0], linewidths=0, zorder=2
+    )
     for name, point in zip(facts.nodes, points, strict=True) if is_small else ():
         axes.annotate(
             shortened(name), point, xytext=(0, 5), textcoords="offset points", ha="center", size=7.5

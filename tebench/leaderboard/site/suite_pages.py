@@ -74,7 +74,7 @@ class SuitePages:
         )
 
     def _add(self, stem: str, title: str, template: str, **values: Any) -> dict[str, str]:
-        shared = {"suite": self._board.suite, "entries": self._records, "home": self._home}
+        shared: dict[str, Any] = {"suite": self._board.suite, "entries": self._records, "home": self._home}
         gap = max(facts.largest_gap for facts in self._board.reference.facts.values())
         return self._pages.add(stem, title, template, largest_gap=gap, **shared, **values)
 
@@ -112,6 +112,7 @@ class SuitePages:
             sidebar=self._home != "index",
             facts=self._board.reference.facts,
             aged=aged,
+            fewest_steps=min((record["steps"] for record in self._clean), default=0),
             ranking=overall and _ranking_view(overall),
             findings=list(suite_findings(overall, aged, self._by_family[None])) if overall else [],
             by_family=self._shaded(
@@ -173,7 +174,7 @@ class SuitePages:
             | {"fit_seconds": fmean(run.fit_seconds for run in entry.results if run.dataset == dataset)}
             for dataset in entry.scores.datasets
         ]
-        headings = {"All": None} if name in standings.records.get(OVERALL, ()) else {}
+        headings: dict[str, str | None] = {"All": None} if name in standings.records.get(OVERALL, ()) else {}
         headings |= {dataset: dataset for dataset in entry.scores.datasets}
         on_families = [
             {"family": family} | {key: self._by_family[part][family][name] for key, part in headings.items()}
