@@ -18,7 +18,7 @@ Singles = NDArray[np.float32]
 _MOMENTUM = 0.7
 _SPREAD_MEMORY = 0.9
 # A path keeps this share at least, so that it can come back within a few steps.
-_FLOOR = 1e-4
+FLOOR = 1e-4
 
 # Sums are vectorised only if they may be reordered.
 vectorized = partial(compiled, fastmath={"reassoc", "contract", "nsz", "nnan", "ninf"})
@@ -34,7 +34,7 @@ class Descent:
         self.costs = self.costs.astype(np.float32)
         bottlenecks = paths.along(np.minimum, capacities)
         self.usable = bottlenecks > 0
-        start = bottlenecks / paths.hops**2 if start is None else start + _FLOOR
+        start = bottlenecks / paths.hops**2 if start is None else start + FLOOR
         self.ratios = paths.normalize(start * self.usable)
         self.momenta = np.zeros(len(paths))
         self.spreads = np.zeros(len(paths.counts))
@@ -69,7 +69,7 @@ def _link_prices(
     loads = np.zeros((len(costs), count), np.float32)
     for pair in range(len(demands)):
         for path in range(pair_starts[pair], pair_starts[pair + 1]):
-            if usable[path] and ratios[path] > 2 * _FLOOR:
+            if usable[path] and ratios[path] > 2 * FLOOR:
                 for hop in range(path_starts[path], path_starts[path + 1]):
                     link = np.uint32(links[hop])
                     share = np.float32(ratios[path]) * costs[link]
@@ -157,7 +157,7 @@ def _shift(
         for path in range(first, end):
             if usable[path]:
                 move = min(max(pace * momenta[path], -1.0), 1.0)
-                ratios[path] = max(ratios[path] * (2 - move) / (2 + move), _FLOOR)
+                ratios[path] = max(ratios[path] * (2 - move) / (2 + move), FLOOR)
                 total += ratios[path]
         for path in range(first, end):
             ratios[path] /= total

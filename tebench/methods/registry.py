@@ -15,6 +15,7 @@ BUILT_IN = {
     "oblivious": "tebench.methods.classical.oblivious:Oblivious",
     "cope": "tebench.methods.classical.oblivious:COPE",
     "smore": "tebench.methods.classical.smore:SMORE",
+    "ballast": "tebench.methods.ballast.method:Ballast",
     "oracle": "tebench.methods.baselines:Oracle",
 }
 LEARNED = {

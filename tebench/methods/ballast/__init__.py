@@ -1,0 +1,1 @@
+"""Ballast, TEBench's own method: one routing for many plausible next matrices."""

@@ -1,0 +1,111 @@
+"""What the next matrix might be: a forecast for each pair, plus past errors at today's volatility.
+
+Everything here works on square roots of demands, which evens out the errors of large and small pairs.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from tebench.core.arrays import Floats, Integers
+from tebench.methods.descent import Singles, vectorized
+
+# Factors of exponential smoothing, for the level of each pair and for the size of its errors.
+LEVEL_RATES = np.array([1, 0.5, 0.25, 0.1, 0.03, 0.003], np.float32)[:, None]
+SCALE_RATES = np.array([0.3, 0.1, 0.03, 0.003], np.float32)[:, None]
+_MISS_RATE = 0.03
+# How sharply misses count against a rate: a pair's own, those of all pairs, and those of the scales.
+_OWN_TRUST, _SHARED_TRUST, _SCALE_TRUST = 4.0, 80.0, 10.0
+_LEAST_SCALE = 1e-3
+# An error of this age is drawn half as often as the newest.
+_RECENT = 32
+_GOLDEN = (5**0.5 - 1) / 2
+
+
+class _Forecast(NamedTuple):
+    """`level` and `scale` blend the rows of `levels` and `scales`, one for each rate."""
+
+    levels: Singles
+    scales: Singles
+    level: Singles
+    scale: Singles
+
+
+class Outlook:
+    """Starts from a few (steps, pairs) demands, and remembers the errors of the last `memory` matrices."""
+
+    def __init__(self, demands: Floats, memory: int) -> None:
+        self._unit = float(np.median(np.sqrt(demands).mean(axis=1)))
+        roots = np.array([self._roots(demand) for demand in demands])
+        level = roots.mean(axis=0)
+        scale = np.abs(roots - level).mean(axis=0) + 0.05 * level + _LEAST_SCALE
+        levels, scales = np.tile(level, (len(LEVEL_RATES), 1)), np.tile(scale, (len(SCALE_RATES), 1))
+        self._forecasts = [_Forecast(levels, scales, level, scale)]
+        self._level_misses = np.ones_like(levels) * scale
+        self._scale_misses = np.zeros(len(SCALE_RATES), np.float32)
+        self._errors = np.zeros((memory, len(level)), np.float32)
+        # The chance of drawing an error falls with its age, by a power law: no one window suits all traffic.
+        self._age_weights = np.cumsum(1 / (_RECENT + np.arange(memory)))
+        self._seen = self._draws = 0
+        self.movement = 1.0
+        """How far the forecast has lately moved in a step, as a share of its error."""
+
+    def observe(self, demand: Floats, lag: int) -> None:
+        """Take in the next matrix, and judge the forecast that was made `lag` matrices before it."""
+        roots, judged, last = self._roots(demand), self._forecasts[-lag:][0], self._forecasts[-1]
+        errors = roots - judged.level
+        self._errors[self._seen % len(self._errors)] = errors / judged.scale
+        self._seen += 1
+        shares = (last.level + 0.1) / (last.level + 0.1).sum()
+
+        # Each rate is trusted by its recent misses, on this pair and on all. All pairs together show a
+        # change of regime within a step or two.
+        levels = last.levels + LEVEL_RATES * (roots - last.levels)
+        own = self._level_misses
+        own += _MISS_RATE * (np.abs(roots - judged.levels) - own)
+        shared = (own @ shares)[:, None]
+        doubts = own * (_OWN_TRUST / (own.min(axis=0) + _LEAST_SCALE))
+        level = _blend(levels, doubts + shared * (_SHARED_TRUST / (shared.min() + _LEAST_SCALE)))
+
+        # A scale's miss is the negative log-likelihood of the error, under a law with heavy tails.
+        sizes = np.abs(errors) + _LEAST_SCALE
+        scales = last.scales + SCALE_RATES * (sizes - last.scales)
+        misses = np.log(judged.scales * (1 + sizes / (4 * judged.scales)) ** 5) @ shares
+        self._scale_misses += _MISS_RATE * (misses - self._scale_misses)
+        scale = _blend(scales, _SCALE_TRUST * self._scale_misses[:, None])
+
+        moved = float(np.abs(level - last.level) @ shares / (scale @ shares))
+        self.movement += 0.3 * (min(moved, 1.5) - self.movement)
+        self._forecasts = [*self._forecasts[-lag:], _Forecast(levels, scales, level, scale)]
+
+    def draw(self, count: int) -> Singles:
+        """(pairs, count) demands. Whole rows of errors are reused, so pairs that move together still do."""
+        self._draws += 1
+        weights = self._age_weights[: self._seen]
+        # Evenly spaced quantiles, shifted at each call, cover the ages better than random ones.
+        quantiles = (np.arange(count) + self._draws * _GOLDEN % 1) / count
+        rows = (self._seen - 1 - weights.searchsorted(quantiles * weights[-1])) % len(self._errors)
+        forecast = self._forecasts[-1]
+        return _add_errors(forecast.level, forecast.scale, self._errors, rows)
+
+    def _roots(self, demand: Floats) -> Singles:
+        """A matrix far from the usual size is scaled towards it: its best routing stays the same."""
+        roots = np.sqrt(demand) / self._unit
+        size = float(roots.mean()) or 1.0
+        return (roots * (min(max(size, 0.6), 1.6) / size)).astype(np.float32)
+
+
+def _blend(values: Singles, doubts: Singles) -> Singles:
+    # The limit keeps clear of slow subnormal numbers.
+    weights = np.exp(np.maximum(doubts.min(axis=0) - doubts, -30))
+    return (weights * values).sum(axis=0) / weights.sum(axis=0)
+
+
+@vectorized
+def _add_errors(level: Singles, scale: Singles, errors: Singles, rows: Integers) -> Singles:
+    demands = np.empty((len(level), len(rows)), np.float32)
+    for pair in range(len(level)):
+        for draw in range(len(rows)):
+            root = max(level[pair] + scale[pair] * errors[np.uint32(rows[draw]), pair], np.float32(1e-4))
+            demands[pair, draw] = root * root
+    return demands
