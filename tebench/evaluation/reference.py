@@ -10,9 +10,9 @@ from tebench.core.metrics import DEFAULT_BETA, check_beta, demand_change
 from tebench.errors import InputError
 from tebench.scenarios.task import Block, Task
 from tebench.solver.flow import cached_optima
-from tebench.storage import digest
+from tebench.storage import digest, roomy_array
 
-_CHUNK_VALUES = 1 << 23
+_CHUNK_VALUES = 1 << 18
 
 
 @dataclass(frozen=True)
@@ -63,17 +63,16 @@ def solve_reference(task: Task, scoring: Scoring) -> Reference:
     # Blocks on one network are solved together, which shares the pool of paths that the solver finds.
     for network, group in groupby(task.blocks, lambda block: block.network):
         blocks = list(group)
-        total = sum(len(block.steps) for block in blocks)
-        pieces = [(b, steps) for b in blocks for steps in chunks(b.steps, network.pair_count, _CHUNK_VALUES)]
-        for batch in (
-            [pieces] if total * network.pair_count <= _CHUNK_VALUES else [[piece] for piece in pieces]
-        ):
-            demands = np.concatenate([block.demands_at(steps) for block, steps in batch])
-            before = np.concatenate([_initial(block, steps, task.lag, scoring) for block, steps in batch])
-            on_candidates = cached_optima(network, demands, dataset.paths)
-            optimum = cached_optima(network, demands) if scoring.optimum_over == "any" else on_candidates
-            bounds = (1 / optimum.lower_bound, 1 / on_candidates.lower_bound)
-            columns.append((*bounds, optimum.gap, demand_change(before, demands)))
+        demands, changes, done = roomy_array((sum(len(b.steps) for b in blocks), network.pair_count)), [], 0
+        for block in blocks:
+            for steps in chunks(block.steps, network.pair_count, _CHUNK_VALUES):
+                demands[done : done + len(steps)] = after = block.demands_at(steps)
+                changes.append(demand_change(_initial(block, steps, task.lag, scoring), after))
+                done += len(steps)
+        on_candidates = cached_optima(network, demands, dataset.paths)
+        optimum = cached_optima(network, demands) if scoring.optimum_over == "any" else on_candidates
+        bounds = (1 / optimum.lower_bound, 1 / on_candidates.lower_bound)
+        columns.append((*bounds, optimum.gap, np.concatenate(changes)))
     return Reference(*map(np.concatenate, zip(*columns, strict=True)))
 
 

@@ -41,7 +41,7 @@ def large_networks():
     dataset = load_dataset("synthetic-uscarrier")
     test = dataset.demands[dataset.test_start :][:100]
     for kind, demands in (("clean", test), ("±60% noise", noisy(test))):
-        yield compare(f"UsCarrier, {kind}", dataset.network, dataset.paths, demands, 10, 1, rival_steps=25)
+        yield compare(f"UsCarrier, {kind}", dataset.network, dataset.paths, demands, 10, 1, rival_steps=8)
     for name, label, gap, limit in (
         ("synthetic-kdl", "Kdl", 1e-4, 10),
         ("synthetic-asn2k", "ASN2k", 1e-3, 60),
