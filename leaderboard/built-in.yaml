@@ -35,8 +35,7 @@ methods:
     description: The fixed routing that is best on the training matrices, within a bound on its worst case.
     reimplementation: true
   smore:
-    description: Paths come from random routing trees, and the newest matrix is routed optimally over them.
-    training_data: None
+    description: Paths come from random routing trees, and a linear forecast is routed optimally over them.
     reimplementation: true
   dote:
     description: A neural network maps the last 12 matrices straight to split ratios, and is trained on MLU.
@@ -58,7 +57,9 @@ methods:
     description: The Network Traffic Transformer, adapted to traffic matrices.
     reimplementation: true
   ballast:
-    description: TEBench's own method.
+    description: >-
+      TEBench's own method. It draws plausible next matrices from a forecast and its past errors, and improves
+      its last routing against them at every step.
   oracle:
     description: The optimal routing of the true matrix, over any path. It is the ceiling, and no method.
     training_data: None

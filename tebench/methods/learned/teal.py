@@ -30,6 +30,7 @@ class Teal(ForecastMethod):
     ADMM takes `admm_steps`, on demands scaled until the busiest link is at `admm_load`.
     """
 
+    design = ("history", "objective")
     schedule = Schedule(
         epochs=30, batch_size=20, learning_rate=1e-2, patience=30, epoch_samples=1000, validation_samples=200
     )

@@ -1,5 +1,6 @@
 """Trained weights as safetensors files, in a folder or on the Hugging Face Hub (`hf://owner/name`)."""
 
+import contextlib
 import json
 from pathlib import Path
 from typing import Any
@@ -11,32 +12,46 @@ from tebench.core.paths import Paths
 from tebench.errors import InputError
 from tebench.methods.learned.layout import Policy
 from tebench.methods.protocol import Training
-from tebench.storage import atomic_file, digest
+from tebench.storage import atomic_file, coarse, digest
 
 FORMAT_VERSION = 1
 _HUB = "hf://"
 _SUFFIX = ".safetensors"
 
 
-def weights_address(place: str | Path, method: str, training: Training) -> str:
-    """`place` if it names a file. A folder or repository holds a file for each method, dataset and seed."""
-    if str(place).endswith(_SUFFIX):
-        return str(place)
-    task = digest(_paths_digest(training.paths), training.network.capacities, training.demands)
-    return f"{str(place).rstrip('/')}/{method.lower()}-{task[:12]}-seed{training.seed}{_SUFFIX}"
+def weights_name(method: str, training: Training) -> str:
+    """A folder or repository holds a file for each method, dataset and seed."""
+    task = digest(
+        _paths_digest(training.paths), coarse(training.network.capacities), coarse(training.demands)
+    )
+    return f"{method.lower()}-{task[:12]}-seed{training.seed}{_SUFFIX}"
 
 
-def save_weights(policy: Policy, design: dict[str, Any], address: str) -> None:
-    about = {"version": FORMAT_VERSION, "paths": _paths_digest(policy.layout.paths), "design": design}
-    tensors = {name: values.cpu().contiguous() for name, values in policy.state_dict().items()}
+def weights_address(place: str | Path, name: str) -> str:
+    return str(place) if str(place).endswith(_SUFFIX) else f"{str(place).rstrip('/')}/{name}"
+
+
+def check_replaceable(address: str, name: str) -> None:
+    """A local file may give way only to weights of the same method, dataset and seed."""
+    if not address.startswith(_HUB) and (file := Path(address).expanduser()).exists():
+        with contextlib.suppress(Exception):
+            if _about(file)["name"] == name:
+                return
+        raise InputError(f"{address} holds something else; save to a folder, which keeps a file for each run")
+
+
+def save_weights(policy: Policy, design: dict[str, Any], address: str, name: str) -> None:
+    paths = _paths_digest(policy.layout.paths)
+    about = {"version": FORMAT_VERSION, "name": name, "paths": paths, "design": design}
+    tensors = {key: values.cpu().contiguous() for key, values in policy.state_dict().items()}
     content = safetensors.torch.save(tensors, {"tebench": json.dumps(about)})
     try:
         if address.startswith(_HUB):
             from huggingface_hub import create_repo, upload_file
 
-            repository, name = _hub_file(address)
+            repository, file = _hub_file(address)
             create_repo(repository, private=True, exist_ok=True)
-            upload_file(path_or_fileobj=content, path_in_repo=name, repo_id=repository)
+            upload_file(path_or_fileobj=content, path_in_repo=file, repo_id=repository)
         else:
             with atomic_file(Path(address).expanduser()) as scratch:
                 scratch.write_bytes(content)
@@ -51,10 +66,7 @@ def load_weights(policy: Policy, design: dict[str, Any], address: str) -> None:
             from huggingface_hub import hf_hub_download
 
             file = Path(hf_hub_download(*_hub_file(address)))
-        with safetensors.safe_open(file, "pt") as stored:
-            if "tebench" not in (stored.metadata() or {}):
-                raise InputError("TEBench did not write this file")
-            about = json.loads(stored.metadata()["tebench"])
+        about = _about(file)
         if about["version"] > FORMAT_VERSION:
             raise InputError(f"its format is version {about['version']}; upgrade TEBench")
         for name, value in about["design"].items():
@@ -65,6 +77,13 @@ def load_weights(policy: Policy, design: dict[str, Any], address: str) -> None:
         policy.load_state_dict(safetensors.torch.load_file(file))
     except Exception as error:
         raise InputError(f"cannot load weights from {address}: {_first_line(error)}") from error
+
+
+def _about(file: Path) -> dict[str, Any]:
+    with safetensors.safe_open(file, "pt") as stored:
+        if "tebench" not in (stored.metadata() or {}):
+            raise InputError("TEBench did not write this file")
+        return json.loads(stored.metadata()["tebench"])
 
 
 def _hub_file(address: str) -> tuple[str, str]:
