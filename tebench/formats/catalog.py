@@ -97,7 +97,7 @@ def identify(file: File) -> Format:
         return CAPACITY_MATRIX
     if file.suffix in (".xlsx", ".xls", ".ods"):
         raise InputError("workbooks are not read; save the sheet as CSV")
-    start = file.data[:_SNIFFED_BYTES].removeprefix(codecs.BOM_UTF8).lstrip()
+    start = file.view[:_SNIFFED_BYTES].removeprefix(codecs.BOM_UTF8).lstrip()
     if not start and not file.data.strip():
         raise InputError("it is empty")
     return next((kind for pattern, kind in _BY_START if pattern.match(start)), CSV)

@@ -5,6 +5,7 @@ import codecs
 import gzip
 import io
 import lzma
+import mmap
 import os
 import tarfile
 import zipfile
@@ -15,6 +16,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import IO, Any
 
+import numpy as np
+
 from tebench.errors import InputError
 from tebench.formats.limits import MAX_BYTES, MAX_FILES, check_limit, unpacked_limit
 
@@ -22,6 +25,9 @@ _DECOMPRESSORS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.o
 _TAR_SUFFIXES = (".tar", ".tgz", ".tar.gz", ".tbz2", ".tar.bz2", ".txz", ".tar.xz")
 _DAMAGE = (EOFError, zlib.error, lzma.LZMAError, tarfile.TarError, zipfile.BadZipFile, OSError)
 _BLOCK = 2**24
+_MAPPED_FROM_BYTES = 2**20
+
+Content = bytes | mmap.mmap
 
 
 class PlacedError(InputError):
@@ -70,15 +76,27 @@ class File:
             return _read_within(stream, unpacked_limit(len(packed)))
 
     @property
+    def view(self) -> Content:
+        """Like `data`, but a large plain file is mapped, which saves copying it."""
+        path = Path(self.name)
+        if self._packed is not None or self._decompressor or path.stat().st_size < _MAPPED_FROM_BYTES:
+            return self.data
+        check_limit(path.stat().st_size, MAX_BYTES, "bytes")
+        with path.open("rb") as stream:
+            return mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ)
+
+    @property
     def text(self) -> str:
         text = self.data.decode("utf-8-sig")
         return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
 
     @property
-    def utf8(self) -> bytes:
+    def utf8(self) -> Content:
         """The bytes, checked to be text, without a byte-order mark."""
-        if not self.data.isascii():
-            self.data.decode()
+        view = self.view
+        if np.frombuffer(view, np.uint8).max(initial=0) < 128:
+            return view
+        self.data.decode()
         return self.data.removeprefix(codecs.BOM_UTF8)
 
     def release(self) -> None:

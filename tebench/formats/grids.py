@@ -42,7 +42,9 @@ def read_traffic(file: File, network: Network | None, hints: Hints) -> Traffic:
 
 
 def read_grid(file: File, hints: Hints) -> Floats:
-    lines = [(number, line) for number, line in enumerate(file.utf8.splitlines(), 1) if _holds_numbers(line)]
+    lines = [
+        (number, line) for number, line in enumerate(file.utf8[:].splitlines(), 1) if _holds_numbers(line)
+    ]
     if not lines:
         raise InputError("it is empty")
     first = lines[0][1]

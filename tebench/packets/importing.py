@@ -218,10 +218,14 @@ class _Sheet:
 
 def _whole_numbers(cells: pa.ChunkedArray) -> pa.ChunkedArray:
     """Text as integers, if it all is. Floats would round nanoseconds since 1970."""
-    if not pc.all(pc.match_substring_regex(cells, r"^ *\d{0,19} *$")).as_py():
+    try:
+        # A cast that fails is slow, since it goes on to the end.
+        for part in (cells[:100], cells):
+            digits = pc.ascii_trim_whitespace(part)
+            numbers = pc.if_else(pc.equal(digits, ""), None, digits).cast(pa.int64())
+    except pa.ArrowInvalid:
         return cells
-    digits = pc.ascii_trim_whitespace(cells)
-    return pc.if_else(pc.equal(digits, ""), None, digits).cast(pa.uint64())
+    return numbers
 
 
 def _messages_name(name: str) -> str:

@@ -54,7 +54,12 @@ def _dataset(name, folder):
         return rows.with_format("arrow")[:]["matrix"].combine_chunks().flatten().to_numpy()
 
     ours = seconds(lambda: tebench.load_dataset(name))
-    yield side_by_side(f"load {label}", ours, seconds(with_datasets), "`datasets`, from its own cache")
+    yield side_by_side(
+        f"load {label}",
+        ours,
+        seconds(with_datasets),
+        "`datasets`, mapping the matrices from its unpacked cache",
+    )
     series = dataset_series(dataset)
     ours = seconds(lambda: write_file(folder / "ours.hist", None, series), 1)
     theirs = seconds(lambda: np.savetxt(folder / "theirs.hist", series.matrices.reshape(len(series), -1)), 1)

@@ -171,6 +171,17 @@ def test_prometheus_labels_name_a_pair(write):
     assert (series.nodes, series.matrices.tolist()) == (("A", "B"), [[[0, 1], [2, 0]]])
 
 
+@pytest.mark.parametrize("start", ["", "\ufeff"])
+def test_a_file_large_enough_to_be_mapped_reads_the_same(write, monkeypatch, start):
+    monkeypatch.setattr("tebench.formats.files._MAPPED_FROM_BYTES", 1)
+    for separator in ", ":
+        assert_is_the_series(read_traffic(write("a.csv", start + lines(long_rows(), separator))))
+    grid = write("a.hist", start + lines(MATRICES.reshape(3, 16), " "))
+    assert np.array_equal(read_traffic(grid).matrices, MATRICES)
+    with pytest.raises(InputError, match="line 3, column 'rate'"):
+        read_traffic(write("b.csv", start + 'src,dst,rate\n"A",B,1\nB,A,x\n'))
+
+
 def test_missing_steps_become_empty_matrices(write):
     with pytest.warns(InputNotice, match="1 of the steps are wholly blank"):
         series = read_traffic(write("traffic.csv", "step,A->B,B->A\n1,1,1\n2,,n/a\n3,3,3\n6,6,6\n"))

@@ -15,7 +15,7 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from tebench.errors import InputError
-from tebench.formats.files import File
+from tebench.formats.files import Content, File
 from tebench.formats.headings import heading
 from tebench.formats.hints import Hints
 from tebench.formats.limits import MAX_VALUES, check_limit
@@ -74,7 +74,7 @@ def _parsing() -> Iterator[None]:
 
 
 def _is_parquet(file: File) -> bool:
-    return file.suffix == ".parquet" or file.data.startswith(b"PAR1")
+    return file.suffix == ".parquet" or file.view[:4] == b"PAR1"
 
 
 def _read_parquet(file: File) -> Table:
@@ -96,7 +96,7 @@ def _read_delimited(file: File) -> Table:
         data = re.sub(rb"(?m)^ +| +(?= |\r?$)", b"", data)
         header = _find_header(data)
     quoted = data.find(b'"', header.end) >= 0
-    if quoted and data.count(b'"', header.end) % 2:
+    if quoted and np.count_nonzero(np.frombuffer(data, np.uint8)[header.end :] == ord('"')) % 2:
         raise InputError("a quotation mark is never closed")
     if header.end == len(data):
         raise InputError("it has no rows below the header")
@@ -145,7 +145,7 @@ def _read_delimited(file: File) -> Table:
     )
 
 
-def _find_header(data: bytes) -> Header:
+def _find_header(data: Content) -> Header:
     """Tell the header from titles above it: by its words, or else by being as wide as the rows below."""
     if b"\0" in data[:_SAMPLE_BYTES]:
         raise InputError("it is in no known format; if it is text, save it as UTF-8")
