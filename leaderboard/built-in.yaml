@@ -54,7 +54,9 @@ methods:
     paper: https://github.com/Purdue-ISL/HARP
     reimplementation: true
   ntt:
-    description: The Network Traffic Transformer, adapted to traffic matrices.
+    description: >-
+      The Network Traffic Transformer's aggregation and encoder over the last 128 matrices, trained on
+      randomly rescaled demands.
     reimplementation: true
   ballast:
     description: >-

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from itertools import accumulate
 from operator import mul
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -72,7 +73,7 @@ class MultiTimescale(nn.Module):
             older = merged[:, :-kept]
         return torch.cat(levels[::-1], dim=1)
 
-    def _embed_and_merge(self, steps: Tensor, merge: Projection, group: int) -> Tensor:
+    def _embed_and_merge(self, steps: Tensor, merge: Any, group: int) -> Tensor:
         """`merge` of the embeddings, which are never formed.
 
         With u = (features, 1) and the embedding's centred weights W, a step's embedding is γ·W·u/σ + β,

@@ -6,7 +6,7 @@ from torch.nn.functional import linear
 
 from tebench.ntt.dropout import drop, relu_drop_
 
-# On a CPU, the feed-forward layer works on this many bytes of activations at a time. More would be mapped anew each time.
+# On a CPU, the feed-forward layer works on this many bytes at a time. Larger arrays are slow to allocate.
 _BYTES_AT_ONCE = 3 * 2**22
 
 
