@@ -6,8 +6,8 @@ import sys
 from pathlib import Path
 
 from dataset_builders import packet_windows, traffic_matrices
-from tebench.data.release.repository import CARD_FILE
 from tebench.errors import TEBenchError
+from tebench.release.repository import CARD_FILE
 
 RECIPES = {"traffic-matrices": traffic_matrices.build, "packet-windows": packet_windows.build}
 CARDS = Path(__file__).with_name("cards")

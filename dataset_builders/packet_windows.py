@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from tebench.data.release.packets import add_packets
-from tebench.data.release.repository import Part
+from tebench.data.parts import Part
 from tebench.packets import SCENARIOS
+from tebench.release.packets import add_packets
 
 SETS = (*SCENARIOS, "sample")
 

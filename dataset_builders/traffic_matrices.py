@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from tebench.data.release.repository import Part
-from tebench.data.release.traffic import add_series, add_shifted
+from tebench.data.parts import Part
 from tebench.evaluation.suite import load_suite
+from tebench.release.traffic import add_series, add_shifted
 
 SUITE = "v1"
 SYNTHETIC = ("synthetic-b4", "synthetic-germany50", "synthetic-uscarrier")

@@ -57,7 +57,7 @@ def run(arguments: argparse.Namespace) -> None:
 
 def _list(arguments: argparse.Namespace) -> None:
     from tebench.cli.tables import print_table
-    from tebench.data.release.repository import KINDS, card_texts
+    from tebench.release.repository import KINDS, card_texts
 
     records = [
         {"name": name, "repository": kind, "source": about["kind"]}
@@ -93,14 +93,14 @@ def _build(arguments: argparse.Namespace) -> None:
 
     for name in dict.fromkeys(arguments.names):
         if arguments.packets or name.partition("(")[0] in PACKET_SETS:
-            from tebench.data.release.packets import add_packets
+            from tebench.release.packets import add_packets
 
             if arguments.suite:
                 raise InputError(f"{name} is a packet set, and --suite shifts traffic matrices")
             parts = [add_packets(arguments.out, name)]
         else:
-            from tebench.data.release.traffic import add_series, add_shifted
             from tebench.evaluation.suite import load_suite
+            from tebench.release.traffic import add_series, add_shifted
 
             suite = load_suite(arguments.suite) if arguments.suite else None
             parts = [add_series(arguments.out, name)]
@@ -110,7 +110,7 @@ def _build(arguments: argparse.Namespace) -> None:
 
 
 def _publish(arguments: argparse.Namespace) -> None:
-    from tebench.data.hub import publish
+    from tebench.release.publishing import publish
 
     tag = publish(arguments.folder, arguments.repo_id, arguments.tag, arguments.public)
     access = "public" if arguments.public else "private"

@@ -1,4 +1,4 @@
-"""Datasets: their recipes, their Parquet form, and their release on the Hugging Face Hub."""
+"""Datasets: their recipes, their Parquet form, and loading them by name, folder or Hub id."""
 
 from tebench.data.catalog import DATASETS
 from tebench.data.loading import load_dataset

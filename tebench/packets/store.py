@@ -8,6 +8,7 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from tebench.data.parts import read_part
 from tebench.errors import InputError
 from tebench.packets.run import Run, runs_of
 from tebench.storage import atomic_file
@@ -55,8 +56,6 @@ def split_file(rows: str, split: str) -> str:
 
 def open_splits(folder: Path) -> dict[str, tuple[Run, ...]]:
     """The runs of each split of a set that `tebench data build` wrote."""
-    from tebench.data.release.repository import read_part
-
     try:
         facts = read_part(folder).facts
         origins = {run["run"]: run["origin"] for run in facts["runs"]}

@@ -6,16 +6,16 @@ from pathlib import Path
 import pytest
 
 from dataset_builders import check
-from tebench.data.hub import publish
-from tebench.data.release.packets import add_packets
-from tebench.data.release.traffic import add_series
 from tebench.errors import InputError
+from tebench.release.packets import add_packets
+from tebench.release.publishing import publish
+from tebench.release.traffic import add_series
 from tests.hub_mock import MockHub, Repository
 
 # Each line of output is the outcome of one expression, so that one process serves for many.
 ATTEMPTS = """
 import json, tebench
-from tebench.data.hub import publish
+from tebench.release.publishing import publish
 from tebench.packets import load_packets
 for expression in sys.argv[1:]:
     try:

@@ -16,12 +16,12 @@ from dataset_builders.check import row_counts
 from tebench.core.candidates import shortest_paths
 from tebench.core.series import to_matrices
 from tebench.data import DATASETS
-from tebench.data.release.packets import add_packets
-from tebench.data.release.repository import LOCATION, card_texts
-from tebench.data.release.traffic import add_series
 from tebench.data.tables import write_dataset
 from tebench.errors import InputError
 from tebench.packets import PACKET_SETS, PacketSet, load_packets, table_of
+from tebench.release.packets import add_packets
+from tebench.release.repository import LOCATION, card_texts
+from tebench.release.traffic import add_series
 from tebench.scenarios.task import build_tasks
 
 
@@ -62,7 +62,7 @@ def test_a_series_reads_back_exactly_with_its_optima_and_changes(built, small):
 def test_a_large_networks_optima_are_over_its_candidates_and_the_card_says_so(small, tmp_path, monkeypatch):
     dataset = replace(small(), paths=shortest_paths(small().network, 1))
     expected = tebench.max_concurrent_flow(dataset.network, to_matrices(dataset.demands), dataset.paths).value
-    monkeypatch.setattr("tebench.data.release.traffic.is_large", lambda network: True)
+    monkeypatch.setattr("tebench.release.traffic.is_large", lambda network: True)
     monkeypatch.setattr("tebench.solver.series.is_large", lambda network: True)
     add_series(tmp_path, dataset)
     assert arrow(tmp_path)["max_concurrent_flow"].to_numpy() == pytest.approx(expected)

@@ -84,7 +84,8 @@ def totem():
         for a in range(4)
     )
     return (
-        '<TrafficMatrixFile><info><date>2024-03-12T23:50:00</date><units><unit type="bandwidth" value="kbps"/>'
+        "<TrafficMatrixFile><info><date>2024-03-12T23:50:00</date>"
+        '<units><unit type="bandwidth" value="kbps"/>'
         f"</units></info><IntraTM>{sources}</IntraTM></TrafficMatrixFile>"
     )
 

@@ -71,8 +71,10 @@ def test_runs_are_like_an_independent_ns3_trace(sources):
 
 def test_without_the_simulator_the_error_says_what_to_install(sizes, monkeypatch):
     monkeypatch.setattr("tebench.errors.has_extra", lambda extra: False)
-    with pytest.raises(MissingExtraError, match=r"pip install .*\[ns3\]"):
-        simulate("pretrain")
+    for platform, message in (("linux", r"pip install .*\[ns3\]"), ("darwin", "Linux only")):
+        with monkeypatch.context() as patch, pytest.raises(MissingExtraError, match=message):
+            patch.setattr("sys.platform", platform)
+            simulate("pretrain")
 
 
 def test_senders_offer_their_rate_and_scenarios_share_no_randomness(sizes):

@@ -10,7 +10,7 @@ from dataclasses import asdict
 from importlib.metadata import version
 from pathlib import Path
 
-from tebench.errors import InputError, TEBenchError, require_extra
+from tebench.errors import InputError, MissingExtraError, TEBenchError, require_extra
 from tebench.packets.run import Run
 from tebench.packets.simulation.scenario import Scenario, load_scenario
 from tebench.packets.simulation.workloads import draw_traffic, read_distribution, workload_identity
@@ -36,6 +36,11 @@ def simulate(
     folder = cache_folder("packets") / digest(REVISION, settings)[:16]
     paths = {seed: folder / f"{scenario.name}-{seed}{PACKETS_SUFFIX}" for seed in seeds}
     if missing := [seed for seed, path in paths.items() if not path.exists()]:
+        if sys.platform != "linux":
+            raise MissingExtraError(
+                f"simulating {scenario.name} needs ns-3, whose package is for Linux only; "
+                "run  tebench data simulate --out DIR  there, and load that folder"
+            )
         require_extra("ns3", f"simulating {scenario.name}")
         # Downloaded once, here, and not by every worker.
         for workload in scenario.workloads:

@@ -1,7 +1,6 @@
 """The parts of the traffic-matrix repository: series with their optima, and shifted test sets."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pyarrow as pa
@@ -14,16 +13,15 @@ from tebench.core.paths import Paths
 from tebench.data import tables
 from tebench.data.catalog import DATASETS
 from tebench.data.loading import load_dataset
-from tebench.data.release.repository import Part, card_plot, new_part
+from tebench.data.parts import Part
 from tebench.data.statistics import dataset_statistics, step_changes
 from tebench.errors import InputError
+from tebench.evaluation.suite import Suite
 from tebench.progress import progress
+from tebench.release.repository import card_plot, new_part
 from tebench.scenarios.task import Block, Task, build_tasks
 from tebench.solver.flow import cached_optima
 from tebench.solver.series import is_large
-
-if TYPE_CHECKING:
-    from tebench.evaluation.suite import Suite
 
 KIND = "traffic-matrices"
 
@@ -62,7 +60,7 @@ def add_series(out: str | Path, source: str | Path | Dataset) -> Part:
     return part
 
 
-def add_shifted(out: str | Path, source: str, suite: "Suite") -> Part:
+def add_shifted(out: str | Path, source: str, suite: Suite) -> Part:
     """Add the config NAME-SUITE: the blocks of each scenario but `clean`, which is the test split itself."""
     dataset = suite.load_dataset(source) if source in suite.datasets else load_dataset(source)
     tasks = build_tasks(dataset, [name for name in suite.scenarios if name != "clean"], suite.scenario_seed)

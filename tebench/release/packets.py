@@ -6,12 +6,13 @@ from pathlib import Path
 import numpy as np
 import pyarrow.parquet as pq
 
-from tebench.data.release.repository import Part, card_plot, new_part
+from tebench.data.parts import Part
 from tebench.packets import PACKET_SETS, PacketSet, Run, Windows, load_packets, run_statistics, table_of
 from tebench.packets.run import MESSAGE_COLUMNS, PACKET_COLUMNS
 from tebench.packets.store import split_file
 from tebench.packets.windows import WINDOW
 from tebench.progress import progress
+from tebench.release.repository import card_plot, new_part
 
 KIND = "packet-windows"
 # A reader that streams holds a whole row group, unpacked.

@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -13,6 +13,7 @@ import yaml
 from filelock import FileLock
 
 from tebench.data.folders import atomic_folder
+from tebench.data.parts import PART_FILE, Part, read_part
 from tebench.errors import InputError
 from tebench.storage import atomic_file, digest
 from tebench.version import __version__
@@ -20,30 +21,12 @@ from tebench.version import __version__
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-FORMAT_VERSION = 1
 KINDS = ("traffic-matrices", "packet-windows")
-PART_FILE = "part.json"
 CARD_FILE = "README.md"
 CARDS = Path(__file__).with_name("cards")
 # The card's examples load from here until `publish` puts the repository's id in its place.
 LOCATION = "path/to/this/folder"
 _CARD_MARK = "<!-- Written by `tebench data build`. -->"
-
-
-@dataclass
-class Part:
-    """What one build adds to a repository of some `kind`, which names the card's template.
-
-    `configs` gives each config's file for each split, `files` each file's SHA-256, and `facts` what the
-    card says of the part.
-    """
-
-    kind: str
-    name: str
-    configs: dict[str, dict[str, str]] = field(default_factory=dict)
-    facts: dict[str, Any] = field(default_factory=dict)
-    files: dict[str, str] = field(default_factory=dict)
-    format_version: int = FORMAT_VERSION
 
 
 @contextmanager
@@ -80,17 +63,6 @@ def read_parts(out: Path) -> list[Part]:
         if parts[-1].name != folder.name:
             raise InputError(f"{folder} was built as {parts[-1].name}; give the folder that name again")
     return parts
-
-
-def read_part(folder: Path) -> Part:
-    file = folder / PART_FILE
-    try:
-        fields = json.loads(file.read_bytes())
-        if fields["format_version"] <= FORMAT_VERSION:
-            return Part(**fields)
-    except (ValueError, TypeError, KeyError) as error:
-        raise InputError(f"{file} is damaged ({error}); delete its folder and build it again") from None
-    raise InputError(f"{file} has format version {fields['format_version']}, which needs a later TEBench")
 
 
 def card_texts(kind: str) -> dict[str, Any]:
