@@ -3,6 +3,7 @@
 import copy
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -202,9 +203,10 @@ def load_model(source: str | Path) -> NTTWithHead:
         if settings.get("model_type") != NTTConfig.model_type:
             raise InputError("it is no NTT")
         config = NTTConfig.from_dict(settings)
-        model, report = model_class(config).from_pretrained(
+        loaded: Any = model_class(config).from_pretrained(
             place, config=config, use_safetensors=True, output_loading_info=True
         )
+        model, report = loaded
         if report["missing_keys"]:
             raise InputError(f"it lacks the weights {min(report['missing_keys'])}")
     # Errors of JSON, safetensors, the Hub's client and transformers have no common base.

@@ -1,7 +1,7 @@
 """How a model is trained, and the presets that pair a recipe with an architecture."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, fields
 from typing import Any
 
 from tebench.errors import InputError
@@ -96,8 +96,8 @@ def split_settings(preset: str, task: str, changes: Mapping[str, Any]) -> tuple[
     known = [*NTTConfig.options(), *of_recipe]
     for name in changes.keys() - known:
         raise unknown_name(name, known, "setting", "see docs/ntt.md")
-    settings = (
+    settings: dict[str, Any] = (
         preset_settings(preset, task) | ({"steps": None} if "epochs" in changes else {}) | dict(changes)
     )
-    recipe = replace(Recipe(), **{name: settings.pop(name) for name in of_recipe if name in settings})
+    recipe = Recipe(**{name: settings.pop(name) for name in of_recipe if name in settings})
     return settings, recipe

@@ -117,7 +117,7 @@ class Study:
         for task in dict.fromkeys((self.task, "delayed-feedback", _MESSAGES)):
             published = {"message_features": ["size"], "reference": "none", "positions": False}
             published["features"] = preset_settings("published", task)["features"]
-            rows = {
+            rows: dict[str, dict[str, Any]] = {
                 "The preset's": {},
                 "No queue-aware estimate": {"reference": "last-observed"},
                 "The thesis's": published,

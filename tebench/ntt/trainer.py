@@ -65,7 +65,7 @@ def run_trainer(
         if state.read_bytes().endswith(b"}\n")
     ]
     last = max(whole, key=lambda folder: int(folder.name.partition("-")[2]), default=None)
-    trainer.train(resume_from_checkpoint=last and str(last))
+    trainer.train(resume_from_checkpoint=str(last) if last else None)
     trainer.accelerator.wait_for_everyone()
     if arguments.should_save:
         model.save_pretrained(out)

@@ -64,7 +64,8 @@ def finetune(
             f"{fixed[0]} is fixed once a model is trained; fine-tuning can set {', '.join(_FINE_TUNABLE)}"
         )
     kept = {name: copy.copy(getattr(source.config, name)) for name in NTTConfig.options()}
-    config = NTTConfig(task=task, preset=preset, **kept | {"mask": "last"} | changes)
+    kept.update(mask="last")
+    config = NTTConfig(task=task, preset=preset, **kept | changes)
     training, validation = _questions(data, task, recipe)
     if training.task.waits_for_delivery and "newest_delay" not in config.features:
         config.features = [*config.features, "newest_delay"]
