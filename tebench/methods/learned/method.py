@@ -21,6 +21,7 @@ from tebench.methods.learned.weights import (
     weights_address,
     weights_name,
 )
+from tebench.methods.options import flag
 from tebench.methods.protocol import Method, Step, Training, histories
 from tebench.solver.flow import cached_optima
 
@@ -61,7 +62,7 @@ class LearnedMethod(Method):
             raise InputError(f"{type(self).__name__} has no option {unknown[0]!r}")
         self.schedule = dataclasses.replace(self.schedule, **schedule)
         self.device = torch.device(device or ("cuda" if torch.cuda.is_available() else "cpu"))
-        self.load, self.save, self.average = load, save, average
+        self.load, self.save, self.average = load, save, flag("average", average)
 
     def memory_needed(self, network: Network, paths: Paths, steps: int) -> int:
         """For the series and the `Layout`. Subclasses add their network's share."""

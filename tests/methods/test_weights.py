@@ -1,0 +1,65 @@
+import numpy as np
+import pytest
+
+from tebench import TEBenchError
+from tests.examples import small_dataset
+from tests.hub_mock import MockHub
+from tests.methods.helpers import batch, fitted, moving_hot_spots
+
+DATASET = small_dataset(100)
+
+
+@pytest.mark.parametrize("name", ["dote", "figret", "teal", "harp"])
+def test_weights_reload_to_the_same_routing(name, tmp_path):
+    trained = fitted(f"{name}(epochs=2, save='{tmp_path}')", DATASET)
+    (file,) = tmp_path.iterdir()
+    steps = batch(trained, DATASET)
+    # A file serves whatever the seed and the traffic; a folder picks by them.
+    for loaded in (
+        fitted(f"{name}(load='{tmp_path}')", DATASET),
+        fitted(f"{name}(load='{file}')", small_dataset(100, seed=5), seed=7),
+    ):
+        assert not loaded.validation_scores
+        assert np.array_equal(loaded.route_batch(steps), trained.route_batch(steps))
+
+
+def test_weights_that_do_not_fit_are_refused(tmp_path):
+    file, text = tmp_path / "dote.safetensors", tmp_path / "text.safetensors"
+    fitted(f"dote(epochs=1, save='{file}')", DATASET)
+    text.write_text("no weights")
+    for spec, dataset, message in [
+        (f"dote(load='{file}', history=3)", DATASET, "trained with history=12, not 3"),
+        (f"figret(load='{file}')", DATASET, "trained with method='DOTE'"),
+        (f"dote(load='{file}')", moving_hot_spots(), "another network or other paths"),
+        (f"dote(load='{text}')", DATASET, "cannot load weights from .*text.safetensors"),
+        (f"dote(load='{tmp_path}')", DATASET, "cannot load weights from .*seed0"),
+    ]:
+        with pytest.raises(TEBenchError, match=message):
+            fitted(spec, dataset)
+
+
+def test_saving_replaces_only_the_same_run(tmp_path):
+    file, other = tmp_path / "dote.safetensors", tmp_path / "other.safetensors"
+    other.write_text("mine")
+    for _ in range(2):
+        fitted(f"dote(epochs=1, save='{file}')", DATASET)
+    saved = file.read_bytes()
+    for target, seed in ((file, 1), (other, 0)):
+        with pytest.raises(TEBenchError, match="holds something else"):
+            fitted(f"dote(epochs=1, save='{target}')", DATASET, seed)
+    assert (file.read_bytes(), other.read_text()) == (saved, "mine")
+
+
+def test_weights_go_through_the_hub(tmp_path):
+    code = """
+import numpy as np, tebench
+dataset = tebench.load_dataset("demo")
+specs = ["dote(epochs=1, epoch_samples=64, save='hf://lab/routers')", "dote(load='hf://lab/routers')"]
+saved, loaded = tebench.evaluate(specs, dataset)
+assert np.array_equal(saved.efficiency, loaded.efficiency)
+"""
+    with MockHub(tmp_path) as hub:
+        hub.python(code)
+        assert any(
+            name.endswith("-seed0.safetensors") for name in hub.repositories["models", "lab/routers"].files()
+        )
