@@ -9,7 +9,6 @@ from typing import Any
 
 import markdown
 
-from tebench.data.release.repository import card_texts
 from tebench.evaluation.ranking import Ranking
 from tebench.leaderboard.board import Board
 from tebench.leaderboard.entry import Entry
@@ -18,6 +17,7 @@ from tebench.leaderboard.site.findings import most_aged, suite_findings
 from tebench.leaderboard.site.pages import Navigation, Pages
 from tebench.leaderboard.standings import OVERALL
 from tebench.progress import progress
+from tebench.release.repository import card_texts
 from tebench.report import comparison, figures
 from tebench.report.canvas import method_styles
 from tebench.report.comparison import Efficiencies, clean_records, clean_table, shaded_table
