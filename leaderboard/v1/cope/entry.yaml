@@ -1,0 +1,12 @@
+name: cope
+authors:
+- The TEBench developers
+description: The fixed routing that is best on the training matrices, within a bound on its worst case.
+paper: null
+code: null
+method: cope
+mode: frozen
+training_data: The suite's training and validation spans only
+hardware: One core of an AMD EPYC, shared with other jobs; no GPU
+reimplementation: true
+incomplete: null

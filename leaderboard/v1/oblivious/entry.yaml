@@ -1,0 +1,12 @@
+name: oblivious
+authors:
+- The TEBench developers
+description: The fixed routing on the candidate paths with the best worst case over all possible matrices.
+paper: null
+code: null
+method: oblivious
+mode: frozen
+training_data: None
+hardware: One core of an AMD EPYC, shared with other jobs; no GPU
+reimplementation: true
+incomplete: null

@@ -1,0 +1,12 @@
+name: smore
+authors:
+- The TEBench developers
+description: Paths come from random routing trees, and a linear forecast is routed optimally over them.
+paper: null
+code: null
+method: smore
+mode: frozen
+training_data: The suite's training and validation spans only
+hardware: One core of an AMD EPYC, shared with other jobs; no GPU
+reimplementation: true
+incomplete: null
