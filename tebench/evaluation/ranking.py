@@ -100,7 +100,7 @@ def rank(results: Iterable[Result], beta: float | None = None) -> Ranking:
     records = []
     for index, standing in zip(order, by_beta[beta], strict=True):
         rivals = order[ranked[order] & (order != index)]
-        family = min(scores.by_family, key=lambda family: scores.by_family[family][index])
+        family = min(scores.by_family, key=lambda family: round(scores.by_family[family][index], 5))
         records.append(
             {
                 **standing,

@@ -214,4 +214,5 @@ def _age(result: Result) -> tuple[Floats, str]:
 def _up_to_one(axes: Axes) -> None:
     """End the scale at the optimum, and keep it wide enough that rounding does not look like a trend."""
     bottom = max(min(axes.get_ylim()[0], 0.95), 0.0)
-    axes.set_ylim(bottom, 1 + 0.02 * (1 - bottom))
+    margin = 0.02 * (1 - bottom)
+    axes.set_ylim(max(bottom - margin, 0.0), 1 + margin)

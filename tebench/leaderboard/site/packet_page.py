@@ -36,7 +36,10 @@ def packet_page(folder: Path, pages: Pages) -> dict[str, str]:
     tasks = [
         (
             task,
-            [Table(f"On {data}; errors in {task.unit}", _COLUMNS, each) for data, each in rows[name].items()],
+            [
+                Table(f"On {data}; errors in {task.unit}, and MSE in its square", _COLUMNS, each)
+                for data, each in rows[name].items()
+            ],
         )
         for name, task in TASKS.items()
         if name in rows
