@@ -13,7 +13,7 @@ def ring(size=5):
 
 
 def moving_hot_spots(steps=800, stay=40, seed=0):
-    """Regimes that last `stay` steps. One hot pair should go both ways round the ring, and five should not."""
+    """Regimes that last `stay` steps. One hot pair should go both ways round the ring, and five not."""
     rng, nodes = np.random.default_rng(seed), np.arange(5)
     patterns = np.full((4, 5, 5), 0.2)
     patterns[0, 0, 1] = patterns[2, 2, 3] = 10

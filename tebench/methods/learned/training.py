@@ -51,8 +51,8 @@ def train(policy: Policy, training: Training, history: int, schedule: Schedule) 
     capacities = policy.layout.capacities(training.network)
     offsets = torch.arange(1 - history, 1, device=demands.device) - schedule.training_lag
 
-    def batches(steps: Integers) -> Iterator[tuple[Tensor, Tensor]]:
-        for batch in torch.tensor(steps, device=demands.device).split(schedule.batch_size):
+    def batches(steps: Integers, size: int) -> Iterator[tuple[Tensor, Tensor]]:
+        for batch in torch.tensor(steps, device=demands.device).split(size):
             rows = (batch[:, None] + offsets).clamp(min=0)
             yield demands.index_select(0, rows.flatten()).unflatten(0, rows.shape), demands[batch]
 
@@ -68,7 +68,9 @@ def train(policy: Policy, training: Training, history: int, schedule: Schedule) 
     best: dict[str, Tensor] = {}
     for epoch in progress(range(schedule.epochs), "training", unit="epoch"):
         policy.train()
-        for past, following in batches(shuffler.permutation(training.train_steps)[:samples]):
+        for past, following in batches(
+            shuffler.permutation(training.train_steps)[:samples], schedule.batch_size
+        ):
             optimizer.zero_grad()
             policy.loss(past, following, capacities).backward()
             if schedule.gradient_limit:
@@ -79,7 +81,7 @@ def train(policy: Policy, training: Training, history: int, schedule: Schedule) 
         with torch.no_grad():
             total = sum(
                 len(past) * policy.log_mlu(policy(past, capacities, 1), following, capacities).item()
-                for past, following in batches(held_out)
+                for past, following in batches(held_out, 4 * schedule.batch_size)
             )
         if not math.isfinite(total):
             raise MethodError(f"training diverged in epoch {epoch + 1}; lower learning_rate")
