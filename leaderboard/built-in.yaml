@@ -29,13 +29,16 @@ methods:
     reimplementation: true
   oblivious:
     description: The fixed routing on the candidate paths with the best worst case over all possible matrices.
+    paper: https://doi.org/10.1145/863955.863991
     training_data: None
     reimplementation: true
   cope:
     description: The fixed routing that is best on the training matrices, within a bound on its worst case.
+    paper: https://doi.org/10.1145/1159913.1159926
     reimplementation: true
   smore:
     description: Paths come from random routing trees, and a linear forecast is routed optimally over them.
+    paper: "Kumar et al., Semi-Oblivious Traffic Engineering: The Road Not Taken, NSDI 2018"
     reimplementation: true
   dote:
     description: A neural network maps the last 12 matrices straight to split ratios, and is trained on MLU.
@@ -51,7 +54,7 @@ methods:
     reimplementation: true
   harp:
     description: A graph network and a transformer embed the paths, and split ratios are refined in a few rounds.
-    paper: https://github.com/Purdue-ISL/HARP
+    paper: https://doi.org/10.1145/3651890.3672237
     reimplementation: true
   ntt:
     description: >-

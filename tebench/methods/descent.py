@@ -71,10 +71,10 @@ def _link_prices(
         for path in range(pair_starts[pair], pair_starts[pair + 1]):
             if usable[path] and ratios[path] > 2 * FLOOR:
                 for hop in range(path_starts[path], path_starts[path + 1]):
-                    link = np.uint32(links[hop])
-                    share = np.float32(ratios[path]) * costs[link]
+                    crossed = np.uint32(links[hop])
+                    share = np.float32(ratios[path]) * costs[crossed]
                     for matrix in range(count):
-                        loads[link, matrix] += share * demands[pair, matrix]
+                        loads[crossed, matrix] += share * demands[pair, matrix]
     peaks = np.full(count, 1e-20, np.float32)
     for link in range(len(costs)):
         for matrix in range(count):

@@ -23,11 +23,12 @@ def measure():
     torch.set_num_threads(1)
     for name, epochs in (("meta-pod-b", 2), ("geant", 1)):
         training = Training.of(load_dataset(name))
+        samples = epochs * len(training.train_steps)
         # Batches of 64 are the default, and 32 is the size of the published anchors.
         for (method, alpha), size in product([("dote", 0), ("figret", 0.03)], [64, 32]):
             ours = load_method(f"{method}(epochs={epochs}, batch_size={size}, device='cpu')")
             yield side_by_side(
-                f"train {method} on {name}, {epochs * len(training.train_steps):,} samples in batches of {size}",
+                f"train {method} on {name}, {samples:,} samples in batches of {size}",
                 seconds(partial(ours.fit, training), 2),
                 seconds(partial(plain_training, training, epochs, size, alpha), 1),
                 "float64, loss sample by sample",

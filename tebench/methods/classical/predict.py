@@ -29,7 +29,7 @@ class PredictLP(Method):
         self.paths, self.solver = training.paths, WarmSolver()
         demands, size = training.demands[: training.train_end], self.history
         # Least squares would spend itself on one spike.
-        calm = histories(1.0 * ordinary_steps(demands), training.train_steps, size + 1).all(axis=1)
+        calm = histories(ordinary_steps(demands).astype(float), training.train_steps, size + 1).all(axis=1)
         steps = training.train_steps[calm]
         products = np.zeros((demands.shape[1], size + 1, size + 1))
         for part in np.array_split(steps, 1 + len(steps) * demands.shape[1] * size // _VALUES_AT_ONCE):

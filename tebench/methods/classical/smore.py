@@ -1,7 +1,8 @@
 """SMORE: paths from Räcke's oblivious routing, and ratios from the LP on a forecast."""
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterator
+from heapq import nlargest
 from itertools import pairwise
 
 import numpy as np
@@ -44,7 +45,7 @@ def raecke_paths(candidates: Paths, count: int, trees: int, random: np.random.Ge
     A pair that no tree can serve, for want of a link's reverse, keeps its candidates.
     """
     network = candidates.network
-    weights: list[Counter[Walk]] = [Counter() for _ in range(network.pair_count)]
+    weights: list[defaultdict[Walk, float]] = [defaultdict(float) for _ in range(network.pair_count)]
     used, total, drawn = np.zeros(network.link_count), 0.0, 0
     with progress(None, "trees", trees, "tree") as bar:
         while total < 1 or drawn < trees:
@@ -55,7 +56,8 @@ def raecke_paths(candidates: Paths, count: int, trees: int, random: np.random.Ge
                 weights[pair][walk] += weight
             used, total, drawn = used + usage * weight, total + weight, drawn + 1
             bar.update()
-    walks = [[network.nodes[node] for node in walk] for of in weights for walk, _ in of.most_common(count)]
+    heaviest = (walk for of in weights for walk in nlargest(count, of, key=of.__getitem__))
+    walks = [[network.nodes[node] for node in walk] for walk in heaviest]
     unserved = np.array([not of for of in weights])[candidates.pairs]
     return Paths.from_nodes(network, walks + [candidates.nodes_of(int(p)) for p in np.flatnonzero(unserved)])
 
