@@ -6,6 +6,7 @@ from numpy.typing import ArrayLike
 from tebench.core.arrays import Floats
 from tebench.core.series import checked_matrices, to_demands
 from tebench.errors import InputError
+from tebench.storage import row_chunks
 
 DEFAULT_BETA = 0.2
 
@@ -16,10 +17,11 @@ def normalized_change(before: ArrayLike, after: ArrayLike) -> Floats | float:
     Two (n, n) matrices give a number, and two (steps, n, n) series give one a step. One `before`
     matrix may stand for every step. Change from an empty matrix is infinite.
     """
-    old, new = to_demands(checked_matrices(before)), to_demands(checked_matrices(after))
+    old, new = checked_matrices(before), checked_matrices(after)
     if old.shape[1] != new.shape[1] or len(old) not in (1, len(new)):
         raise InputError(f"cannot compare traffic of shapes {np.shape(before)} and {np.shape(after)}")
-    changes = demand_change(old, new)
+    old = np.broadcast_to(old, new.shape)
+    changes = np.concatenate([demand_change(to_demands(old[r]), to_demands(new[r])) for r in row_chunks(new)])
     return float(changes[0]) if np.ndim(after) == 2 else changes
 
 

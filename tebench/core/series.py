@@ -72,17 +72,22 @@ def checked_matrices(matrices: ArrayLike, nodes: Sequence[str] | None = None) ->
 def to_demands(matrices: NDArray[Any]) -> Floats:
     """Drop the diagonal: (..., n, n) becomes (..., pairs)."""
     *outer, size, _ = matrices.shape
-    # After the first entry, every (n + 1)th entry of the flat matrix is on the diagonal.
-    rows = matrices.reshape(*outer, size * size)[..., 1:].reshape(*outer, size - 1, size + 1)
-    return np.array(rows[..., :size], dtype=np.float64, order="C").reshape(*outer, size * (size - 1))
+    return np.array(_off_diagonal(matrices), dtype=np.float64, order="C").reshape(*outer, size * (size - 1))
 
 
 def to_matrices(demands: NDArray[Any]) -> Floats:
     """Put a zero diagonal back: (..., pairs) becomes (..., n, n)."""
-    size = math.isqrt(demands.shape[-1]) + 1
-    matrices = np.zeros((*demands.shape[:-1], size, size))
-    matrices[..., ~np.eye(size, dtype=bool)] = demands
+    *outer, pairs = demands.shape
+    size = math.isqrt(pairs) + 1
+    matrices = np.zeros((*outer, size, size))
+    _off_diagonal(matrices)[...] = demands.reshape(*outer, size - 1, size)
     return matrices
+
+
+def _off_diagonal(matrices: NDArray[Any]) -> NDArray[Any]:
+    # After the first entry, every (n + 1)th entry of the flat matrix is on the diagonal.
+    *outer, size, _ = matrices.shape
+    return matrices.reshape(*outer, size * size)[..., 1:].reshape(*outer, size - 1, size + 1)[..., :size]
 
 
 def pair_deviations(demands: Floats) -> Floats:

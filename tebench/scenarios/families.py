@@ -65,7 +65,7 @@ class UniformNoise(Family):
     group, levels, level_meaning = "noise", (0.2, 0.4, 0.6, 0.8, 1, 1.2), "half-width of the factor"
 
     def shift(self, demands: Floats, baseline: Baseline, rng: Generator) -> Floats:
-        return demands * np.maximum(1 + self.level * rng.uniform(-1, 1, demands.shape), 0.0)
+        return _scaled(demands, self.level, rng.uniform(-1, 1, demands.shape))
 
 
 class GaussianNoise(Family):
@@ -74,7 +74,14 @@ class GaussianNoise(Family):
     group, levels, level_meaning = "noise", UniformNoise.levels, "deviation of the factor"
 
     def shift(self, demands: Floats, baseline: Baseline, rng: Generator) -> Floats:
-        return demands * np.maximum(1 + self.level * rng.standard_normal(demands.shape), 0.0)
+        return _scaled(demands, self.level, rng.standard_normal(demands.shape))
+
+
+def _scaled(demands: Floats, level: float, draws: Floats) -> Floats:
+    """demands × max(1 + level × draws, 0), in the memory of the draws."""
+    draws *= level
+    draws += 1
+    return np.multiply(np.maximum(draws, 0.0, out=draws), demands, out=draws)
 
 
 class AdditiveNoise(Family):

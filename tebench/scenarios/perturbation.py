@@ -23,7 +23,8 @@ def perturb(traffic: Series | ArrayLike, scenario: str | Scenario, seed: int = 0
     train = rows[: max(round(TRAIN_SHARE * len(rows)), 2)]
     timestamps = None if series.timestamps is None else series.timestamps[train]
     baseline = Baseline(demands[train], unbroken_steps(train, timestamps))
-    demands[rows], _ = composition.apply(demands[rows], baseline, None, seed)
+    filled = rows if len(rows) < len(demands) else slice(None)
+    demands[filled], _ = composition.apply(demands[filled], baseline, None, seed)
     for part in composition.parts:
         if part.family != "clean" and type(part.scenario).shift is Scenario.shift:
             notify(f"{part.name} changes no demand; it takes effect when a method is evaluated")

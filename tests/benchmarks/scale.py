@@ -62,10 +62,16 @@ def large_networks():
                 took <= limit and flow.gap[0] <= gap,
             )
     with tempfile.TemporaryDirectory() as out:
-        options = ("--method", "equal-split", "--optimum-over", "candidates", "--out", out)
+        options = ("--method", "last-matrix-lp", "--optimum-over", "candidates", "--out", out)
         took, megabytes = command("evaluate", "--dataset", "synthetic-asn2k", *options)
     measured = f"{megabytes / 1000:.1f} GB"
-    yield Figure("ASN2k, peak memory of `tebench evaluate`", measured, "", "8 GB", megabytes <= 8000)
+    yield Figure(
+        "ASN2k, peak memory of `tebench evaluate` with `last-matrix-lp`",
+        measured,
+        "",
+        "8 GB",
+        megabytes <= 8000,
+    )
 
 
 def candidate_paths():

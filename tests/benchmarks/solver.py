@@ -2,6 +2,7 @@
 
 import time
 
+import highspy
 import numpy as np
 
 from tebench import load_dataset, max_concurrent_flow
@@ -11,6 +12,8 @@ from tests.benchmarks.harness import seconds, side_by_side
 
 
 def highs_program(network, paths, **options):
+    # HiGHS refuses a number of threads other than the one that its scheduler started with.
+    highspy.Highs.resetGlobalScheduler(True)
     rows = link_flow_rows(network) if paths is None else path_flow_rows(paths)
     return least_utilization(*rows, network.capacities / network.capacities.max(), threads=1, **options)
 
