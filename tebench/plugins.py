@@ -58,7 +58,7 @@ def describe_failure(error: Exception) -> str:
 
 def is_users_file(file: str) -> bool:
     libraries = [
-        Path(__file__).parent,
+        str(Path(__file__).parent),
         *(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib")),
     ]
     return Path(file).is_absolute() and not any(Path(file).is_relative_to(folder) for folder in libraries)

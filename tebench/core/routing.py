@@ -17,7 +17,7 @@ class Routing:
     paths: Paths
     ratios: Floats
 
-    def at(self, step: int) -> "Routing":
+    def at(self, step: int | np.integer) -> "Routing":
         """The routing of one step."""
         ratios = np.atleast_2d(self.ratios)
         return Routing(self.paths, ratios[step if len(ratios) > 1 else 0])

@@ -60,7 +60,7 @@ def checked_matrices(matrices: ArrayLike, nodes: Sequence[str] | None = None) ->
     if not (array.min() >= 0 and array.max() < np.inf):
         bad = ~((array >= 0) & (array < np.inf)) & ~np.eye(size, dtype=bool)
         if bad.any():
-            step, source, target = np.unravel_index(bad.argmax(), bad.shape)
+            step, source, target = map(int, np.unravel_index(bad.argmax(), bad.shape))
             names = nodes or [str(node) for node in range(size)]
             raise InputError(
                 f"step {step}, pair {names[source]} -> {names[target]}: demand is "

@@ -87,7 +87,7 @@ class Job:
 
 
 def _versions() -> dict[str, str]:
-    used = {
+    used: dict[str, str] = {
         name: str(sys.modules[name].__version__)
         for name in ("numpy", "numba", "torch")
         if name in sys.modules

@@ -9,7 +9,8 @@ from tebench.core.routing import Routing
 
 def moved_share(before: Routing, after: Routing, demands: Floats) -> Floats:
     """For each step, the share of the traffic that the two routings put on different paths."""
-    old, new = np.atleast_2d(before.ratios), np.atleast_2d(after.ratios)
+    old: np.ndarray = np.atleast_2d(before.ratios)
+    new: np.ndarray = np.atleast_2d(after.ratios)
     if before.paths is not after.paths:
         # Sets of paths may differ, and may list a path twice: compare what each distinct path carries.
         signatures = np.concatenate([before.paths.signatures, after.paths.signatures])

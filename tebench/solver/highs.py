@@ -40,7 +40,7 @@ class LinearProgram:
         model.row_lower_, model.row_upper_ = _filled(row_lower, rows), _filled(row_upper, rows)
         model.a_matrix_.start_, model.a_matrix_.index_ = matrix.indptr, matrix.indices
         model.a_matrix_.value_ = matrix.data
-        self.highs = highspy.Highs()
+        self.highs: Any = highspy.Highs()
         for name, value in {"output_flag": False, **options}.items():
             self.highs.setOptionValue(name, value)
         self.highs.passModel(model)

@@ -88,14 +88,18 @@ class Kernel:
             np.zeros((links, links)),
             np.zeros(links, dtype=np.int64),
             np.zeros(links, dtype=np.uint32),
-            *np.zeros((2, pairs), dtype=np.int64),
+            np.zeros(pairs, dtype=np.int64),
+            np.zeros(pairs, dtype=np.int64),
             np.zeros(links),
             np.zeros(len(paths)),
             np.zeros(3, dtype=np.int64),
         )
         self._scratch = _Scratch(
             np.zeros(pairs),
-            *np.zeros((4, links)),
+            np.zeros(links),
+            np.zeros(links),
+            np.zeros(links),
+            np.zeros(links),
             np.zeros(pairs),
             np.zeros(len(paths)),
             np.zeros(pairs, dtype=np.uint8),
@@ -320,7 +324,7 @@ def _ratio_test(problem: _Problem, basis: _Basis, scratch: _Scratch, row: int, s
             inverse[link, row] = 0.0
             continue
         if slope < -_SMALLEST_PIVOT and prices[link] < -slope * step:
-            step, entering = prices[link] / -slope, -1 - np.int64(link)
+            step, entering = prices[link] / -slope, -1 - np.int64(link)  # type: ignore[assignment]
         for entry in range(np.uint64(link_starts[link]), np.uint64(link_starts[link + 1])):
             path = link_paths[entry]
             slopes[path] += slope

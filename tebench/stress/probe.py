@@ -41,8 +41,9 @@ class Stress:
         arrays: dict[str, Any] = {
             field: [record[field] for record in self.records] for field in self.records[0]
         }
+        arrays |= self.witnesses
         with atomic_file(path) as scratch:
-            np.savez_compressed(scratch, **arrays, **self.witnesses)
+            np.savez_compressed(scratch, **arrays)
         return path
 
 
