@@ -89,3 +89,8 @@ suites:
     ntt:
     ballast:
     oracle:
+  large:
+    shortest-path:
+    ecmp:
+    equal-split:
+    last-matrix-lp:
