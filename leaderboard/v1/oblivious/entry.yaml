@@ -2,7 +2,7 @@ name: oblivious
 authors:
 - The TEBench developers
 description: The fixed routing on the candidate paths with the best worst case over all possible matrices.
-paper: null
+paper: https://doi.org/10.1145/863955.863991
 code: null
 method: oblivious
 mode: frozen

@@ -2,7 +2,7 @@ name: smore
 authors:
 - The TEBench developers
 description: Paths come from random routing trees, and a linear forecast is routed optimally over them.
-paper: null
+paper: 'Kumar et al., Semi-Oblivious Traffic Engineering: The Road Not Taken, NSDI 2018'
 code: null
 method: smore
 mode: frozen
