@@ -53,8 +53,9 @@ class _ReluDrop(torch.autograd.Function):
 
     @staticmethod
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None]:
-        gradient = gradient.contiguous()
-        return torch.ops.aten.threshold_backward(gradient, *ctx.saved_tensors, 0, grad_input=gradient), None
+        (values,) = ctx.saved_tensors
+        result = gradient if gradient.stride() == values.stride() else torch.empty_like(values)
+        return torch.ops.aten.threshold_backward(gradient, values, 0, grad_input=result), None
 
 
 def _draw_key(rate: float) -> Integers:
@@ -69,7 +70,8 @@ def _masked(values: Tensor, key: Integers) -> Tensor:
 
 
 def _bits(values: Tensor) -> Integers:
-    return values.detach().view(-1).view(_BITS[values.element_size()]).numpy()
+    """The memory of a tensor that has no gaps, in whatever order its axes lie."""
+    return values.detach().as_strided([values.numel()], [1]).view(_BITS[values.element_size()]).numpy()
 
 
 @compiled

@@ -2,12 +2,9 @@
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import linear
+from torch.nn.functional import conv2d, linear, pad
 
 from tebench.ntt.dropout import drop, relu_drop_
-
-# On a CPU, the feed-forward layer works on this many bytes at a time. Larger arrays are slow to allocate.
-_BYTES_AT_ONCE = 3 * 2**22
 
 
 def pick(tokens: Tensor, which: Tensor) -> Tensor:
@@ -26,36 +23,32 @@ class Layer(nn.TransformerEncoderLayer):
             tokens = tokens.to(torch.get_autocast_dtype(device))
         attended = drop(self._attend(tokens, only, rate), rate)
         tokens = self.norm1(torch.add(tokens if only is None else pick(tokens, only), attended, alpha=gain))
-        fed = drop(self._feed_forward(tokens.flatten(0, 1).to(attended.dtype), rate), rate)
-        return self.norm2(torch.add(tokens, fed.view_as(tokens), alpha=gain))
+        return self.norm2(torch.add(tokens, drop(self._feed_forward(tokens, rate), rate), alpha=gain))
 
     def _attend(self, tokens: Tensor, only: Tensor | None, rate: float) -> Tensor:
         attention = self.self_attn
-        sources = (tokens if only is None else pick(tokens, only), tokens, tokens)
         # Scaling the weights is cheaper than scaling the scores.
-        scales = (attention.head_dim**-0.5, 1.0, 1 / (1 - rate))
-        weights, biases = attention.in_proj_weight.chunk(3), attention.in_proj_bias.chunk(3)
+        scales = attention.in_proj_bias.new_ones(3, attention.embed_dim)
+        scales[0], scales[2] = attention.head_dim**-0.5, 1 / (1 - rate)
+        weight, bias = attention.in_proj_weight * scales.view(-1, 1), attention.in_proj_bias * scales.view(-1)
+        query, key, value = linear(tokens, weight, bias).chunk(3, dim=2)
         query, key, value = (
-            linear(source, weight * scale, bias * scale)
-            .mT.contiguous()
-            .unflatten(1, (attention.num_heads, -1))
-            for source, weight, bias, scale in zip(sources, weights, biases, scales, strict=True)
+            part.unflatten(2, (attention.num_heads, -1)).transpose(1, 2).contiguous()
+            for part in (query if only is None else pick(query, only), key, value)
         )
-        # Heads are narrow, so the tokens go on the last axis, where the vector instructions run.
-        mixed = value @ drop((key.mT @ query).softmax(dim=-2), rate)
-        return attention.out_proj(mixed.flatten(1, 2).mT.contiguous())
+        mixed = drop((query @ key.mT).softmax(dim=-1), rate) @ value
+        return attention.out_proj(mixed.transpose(1, 2).flatten(2))
 
-    def _feed_forward(self, rows: Tensor, rate: float) -> Tensor:
+    def _feed_forward(self, tokens: Tensor, rate: float) -> Tensor:
         # As a column of the product, the bias and its gradient need no passes over the wide activations.
-        up = torch.cat([self.linear1.weight, self.linear1.bias[:, None]], dim=1).to(rows.dtype)
-        down = (self.linear2.weight / (1 - rate)).to(rows.dtype)
-        rows = nn.functional.pad(rows, (0, 1), value=1.0)
-        pieces = rows.split(
-            max(_BYTES_AT_ONCE // (len(up) * up.element_size()), 1) if rows.is_cpu else len(rows)
-        )
-        return torch.cat(
-            [linear(relu_drop_(linear(piece, up), rate), down, self.linear2.bias) for piece in pieces]
-        )
+        up = torch.cat([self.linear1.weight, self.linear1.bias[:, None]], dim=1)
+        down, tokens = self.linear2.weight / (1 - rate), pad(tokens, (0, 1), value=1.0)
+        if not (tokens.is_cpu and tokens.dtype == torch.float32):
+            hidden = relu_drop_(linear(tokens.flatten(0, 1), up), rate)
+            return linear(hidden, down, self.linear2.bias).unflatten(0, tokens.shape[:2])
+        # PyTorch gives float32 products to MKL, and convolutions to oneDNN, which is faster on AMD.
+        hidden = relu_drop_(conv2d(tokens[:, :, None].permute(0, 3, 1, 2), up[..., None, None]), rate)
+        return conv2d(hidden, down[..., None, None], self.linear2.bias)[..., 0].mT
 
 
 class TransformerEncoder(nn.Module):

@@ -24,8 +24,12 @@ def tiny():
 @pytest.fixture(scope="session")
 def pretrained(sample, tiny, tmp_path_factory):
     """The folder of a tiny model for the next delay."""
+    from transformers.utils import logging
+
     from tebench.ntt import train
 
+    # The command line does this through the environment, which is read on import.
+    logging.disable_progress_bar()
     folder = tmp_path_factory.mktemp("pretrained")
     train(sample, folder, **tiny)
     return folder

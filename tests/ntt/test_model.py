@@ -35,20 +35,21 @@ def test_the_default_has_the_published_parameter_counts():
     assert count(model) == 4_169_977 + flag
 
 
-def test_the_fast_form_equals_the_plain_one_and_so_do_its_gradients():
+@pytest.mark.parametrize(("dtype", "tolerance"), [(torch.float64, 1e-10), (torch.float32, 1e-3)])
+def test_the_fast_form_equals_the_plain_one_and_so_do_its_gradients(dtype, tolerance):
     torch.manual_seed(0)
-    fast = NTTForDelayPrediction(NTTConfig(dropout=0.0)).double()
+    fast = NTTForDelayPrediction(NTTConfig(dropout=0.0)).to(dtype)
     with torch.no_grad():
         # Norms start as the identity, which would hide a mistake in folding them.
         for weights in fast.parameters():
             weights += 0.02 * torch.randn_like(weights)
-    plain = PlainNTT(dropout=0.0).double().copy_weights(fast)
-    packets = torch.randn(12, 1024, 4, dtype=torch.float64)
+    plain = PlainNTT(dropout=0.0).to(dtype).copy_weights(fast)
+    packets = torch.randn(16 if dtype == torch.float32 else 4, 1024, 4, dtype=dtype)
     ours, theirs = fast(packets).predictions, plain(packets)
-    torch.testing.assert_close(ours, theirs, rtol=0, atol=1e-10)
+    torch.testing.assert_close(ours, theirs, rtol=0, atol=tolerance / 100)
     (ours.square().sum() + theirs.square().sum()).backward()
     for one, other in zip(fast.parameters(), plain.parameters(), strict=True):
-        torch.testing.assert_close(one.grad, other.grad, rtol=1e-7, atol=1e-10)
+        assert (one.grad - other.grad).norm() <= 10 * tolerance * other.grad.norm()
 
 
 def test_dropout_in_a_layer_has_the_mean_and_spread_of_pytorchs():
@@ -145,6 +146,24 @@ def test_the_thesiss_setting_hides_its_targets_too(sample, mask):
     changed = replace(batch, delay=batch.delay + hidden, newest_delay=batch.newest_delay + (columns > start))
     for name, values in encode(config, batch, samples.tokens).items():
         assert torch.equal(values, encode(config, changed, samples.tokens)[name])
+
+
+def test_gradients_through_a_layers_dropout_are_right():
+    layer, tokens = Layer(8, 2, 32, 0.2, batch_first=True), torch.randn(16, 4, 8)
+    gradients = []
+    # The two types take different code. Both lay their masks out alike.
+    for dtype in (torch.float32, torch.float64):
+        torch.manual_seed(0)
+        inputs = tokens.to(dtype, copy=True).requires_grad_()
+        (layer.to(dtype)(inputs) * tokens.flip(0)).sum().backward()
+        gradients.append(inputs.grad.float())
+    torch.testing.assert_close(*gradients, rtol=1e-3, atol=1e-4)
+
+    def seeded(inputs):
+        torch.manual_seed(0)
+        return layer(inputs)
+
+    assert torch.autograd.gradcheck(seeded, tokens[:2].double().requires_grad_(), fast_mode=True)
 
 
 def test_masks_draw_tokens_with_the_stated_chances():
