@@ -40,14 +40,15 @@ class Layer(nn.TransformerEncoderLayer):
         return attention.out_proj(mixed.transpose(1, 2).flatten(2))
 
     def _feed_forward(self, tokens: Tensor, rate: float) -> Tensor:
-        # As a column of the product, the bias and its gradient need no passes over the wide activations.
-        up = torch.cat([self.linear1.weight, self.linear1.bias[:, None]], dim=1)
-        down, tokens = self.linear2.weight / (1 - rate), pad(tokens, (0, 1), value=1.0)
+        # As part of the product, the bias and its gradient need no passes over the wide activations.
+        # It is split over two, since bfloat16 is multiplied in pairs.
+        up = torch.cat([self.linear1.weight.T, self.linear1.bias.expand(2, -1) / 2])
+        down, tokens = self.linear2.weight / (1 - rate), pad(tokens, (0, 2), value=1.0)
         if not (tokens.is_cpu and tokens.dtype == torch.float32):
-            hidden = relu_drop_(linear(tokens.flatten(0, 1), up), rate)
+            hidden = relu_drop_(tokens.flatten(0, 1) @ up, rate)
             return linear(hidden, down, self.linear2.bias).unflatten(0, tokens.shape[:2])
         # PyTorch gives float32 products to MKL, and convolutions to oneDNN, which is faster on AMD.
-        hidden = relu_drop_(conv2d(tokens[:, :, None].permute(0, 3, 1, 2), up[..., None, None]), rate)
+        hidden = relu_drop_(conv2d(tokens[:, :, None].permute(0, 3, 1, 2), up.T[..., None, None]), rate)
         return conv2d(hidden, down[..., None, None], self.linear2.bias)[..., 0].mT
 
 

@@ -55,6 +55,7 @@ def training_steps():
 
 def _track():
     runs = load_packets("sample").runs
+    Questions(runs, "completion-time").batch([0])  # The first call imports parts of Arrow.
     for copies in (4, 40):
         for task in ("delayed-feedback", "completion-time"):
             # Copies, since the columns of a run are kept once they are worked out.
