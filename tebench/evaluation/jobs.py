@@ -90,6 +90,6 @@ def _versions() -> dict[str, str]:
     used: dict[str, str] = {
         name: str(sys.modules[name].__version__)
         for name in ("numpy", "numba", "torch")
-        if name in sys.modules
+        if sys.modules.get(name)
     }
     return {"tebench": __version__, "python": platform.python_version(), **used}
