@@ -122,7 +122,7 @@ def test_sorting_filtering_and_the_slider(site, visit):
     page.get_by_label("Filter by name").fill("-LP")
     assert {name for _, name, _ in shown()} == {r["method"] for r in ranked if "-lp" in r["method"].lower()}
     page.get_by_label("Filter by name").fill("")
-    page.get_by_label("Mode").select_option("frozen")
+    page.get_by_label("Mode", exact=True).select_option("frozen")
     assert {name for _, name, _ in shown()} == {r["method"] for r in ranked if r["mode"] == "frozen"}
     page.get_by_label("Reproduced only").check()
     assert len(shown()) == sum(r["reproduced"] and r["mode"] == "frozen" for r in ranked)

@@ -1,0 +1,12 @@
+name: figret
+authors:
+- The TEBench developers
+description: DOTE with a penalty for putting a volatile pair on few paths.
+paper: https://arxiv.org/abs/2405.04932
+code: null
+method: figret
+mode: frozen
+training_data: The suite's training and validation spans only
+hardware: One core of an AMD EPYC, shared with other jobs; no GPU
+reimplementation: true
+incomplete: null

@@ -1,0 +1,13 @@
+name: ntt
+authors:
+- The TEBench developers
+description: The Network Traffic Transformer's aggregation and encoder over the last 128 matrices, trained
+  on randomly rescaled demands.
+paper: null
+code: null
+method: ntt
+mode: frozen
+training_data: The suite's training and validation spans only
+hardware: One core of an AMD EPYC, shared with other jobs; no GPU
+reimplementation: true
+incomplete: null

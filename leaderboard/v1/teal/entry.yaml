@@ -1,0 +1,13 @@
+name: teal
+authors:
+- The TEBench developers
+description: A graph network over paths and links, with a policy for each pair, trained by reinforcement
+  learning.
+paper: https://arxiv.org/abs/2210.13763
+code: null
+method: teal
+mode: frozen
+training_data: The suite's training and validation spans only
+hardware: One core of an AMD EPYC, shared with other jobs; no GPU
+reimplementation: true
+incomplete: null
