@@ -28,12 +28,17 @@ def suite_findings(
             f"{ranked[0]['method']} is {ranked[0]['mode']}. The best of the methods that "
             f"{kinds[other['mode']]} is {other['method']}, at {other['robustness']:.3f}."
         )
+    if fixed := next((record for record in ranked if record["method"] == "best-static"), None):
+        yield (
+            f"best-static, one routing that never changes, scores {fixed['robustness']:.3f}. Of the other "
+            f"{len(ranked) - 1} methods, {fixed['rank'] - 1} did better by more than chance."
+        )
     if aged:
         first, *_, last = aged["efficiency_by_age"]
         yield (
-            f"Trained models age. On {aged['dataset']}, with no shift but the traffic's own, the efficiency "
-            f"of {aged['method']} falls from {first:.2f} in the first fifth of the test span to {last:.2f} "
-            "in the last."
+            f"A trained model can age. On {aged['dataset']}, with no shift but the traffic's own, the "
+            f"efficiency of {aged['method']} falls from {first:.2f} in the first fifth of the test span "
+            f"to {last:.2f} in the last."
         )
     names = [record["method"] for record in ranked]
     means = {family: fmean(values[name] for name in names) for family, values in by_family.items()}
