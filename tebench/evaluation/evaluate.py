@@ -53,21 +53,22 @@ def evaluate(
     if out is not None:
         # Found out now, and not after the training.
         Path(out).mkdir(parents=True, exist_ok=True)
-    loaded = [load_dataset(item) if isinstance(item, str | Path) else item for item in _many(datasets)]
-    if len({dataset.name for dataset in loaded}) < len(loaded):
-        raise InputError("two datasets have the same name; give each its own")
+    with where.standing_by(len(labelled) * len(seeds) * len(datasets := _many(datasets))):
+        loaded = [load_dataset(item) if isinstance(item, str | Path) else item for item in datasets]
+        if len({dataset.name for dataset in loaded}) < len(loaded):
+            raise InputError("two datasets have the same name; give each its own")
 
-    digests = {label: method_digest(method) for label, method in labelled.items()}
-    jobs = [
-        Job(label, method, digests[label], int(seed), scoring, tasks)
-        for tasks in (build_tasks(dataset, scenarios, scenario_seed) for dataset in loaded)
-        for label, method in labelled.items()
-        for seed in (seeds if method.seeded else seeds[:1])
-    ]
-    plan = Plan(jobs, out, fresh)
-    if reused := sum(result is not None for result in plan.results.values()):
-        notify(f"reused {reused} of {len(plan.results)} results from {out}; --fresh computes them again")
-    plan.execute(where)
+        digests = {label: method_digest(method) for label, method in labelled.items()}
+        jobs = [
+            Job(label, method, digests[label], int(seed), scoring, tasks)
+            for tasks in (build_tasks(dataset, scenarios, scenario_seed) for dataset in loaded)
+            for label, method in labelled.items()
+            for seed in (seeds if method.seeded else seeds[:1])
+        ]
+        plan = Plan(jobs, out, fresh)
+        if reused := sum(result is not None for result in plan.results.values()):
+            notify(f"reused {reused} of {len(plan.results)} results from {out}; --fresh computes them again")
+        plan.execute(where)
     return [result for result in plan.results.values() if result is not None]
 
 

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor
 from contextlib import ExitStack, contextmanager, redirect_stdout, suppress
 from dataclasses import dataclass
+from importlib import import_module
 from itertools import islice
 from typing import TYPE_CHECKING, Any
 
@@ -53,8 +54,25 @@ class Workers:
         return self.count == 1 and not self.address
 
     @contextmanager
+    def standing_by(self, jobs: int) -> Iterator[None]:
+        """Let local workers start up while this process prepares at most so many jobs. Stop them after."""
+        if self.address or min(self.count, jobs) < 2:
+            yield
+            return
+        from joblib.externals.loky import get_reusable_executor
+
+        starting = _pool(self.count)([(_start_up, (), {})] * self.count)
+        try:
+            yield
+        finally:
+            with suppress(BrokenExecutor):
+                list(starting)
+            # Idle workers would keep their memory, and the folder and modules that they started with.
+            get_reusable_executor(reuse=True).shutdown()
+
+    @contextmanager
     def running(self) -> Iterator[Runner]:
-        """Start the workers. The runner yields each call's index and answer, as it finishes."""
+        """The runner yields each call's index and answer, as it finishes."""
         if self.address:
             from distributed import Client
 
@@ -63,29 +81,30 @@ class Workers:
                     notify(f"waiting for workers to join {self.address}")
                 yield lambda calls, label: progress(_on_cluster(client, calls), label, len(calls), "job")
         elif self.count > 1:
-            from joblib.externals.loky import get_reusable_executor
-
-            try:
-                yield lambda calls, label: progress(_locally(self.count, calls), label, len(calls), "job")
-            finally:
-                # Idle workers would keep their memory, and the folder and modules that they started with.
-                get_reusable_executor(reuse=True).shutdown(kill_workers=True)
+            yield lambda calls, label: progress(_locally(self.count, calls), label, len(calls), "job")
         else:
             yield lambda calls, label: enumerate(call() for call in calls)
 
 
-def _locally(count: int, calls: Sequence[Call]) -> Iterator[tuple[int, Any]]:
-    from joblib import Parallel, delayed, parallel_config
+def _pool(count: int) -> Any:
+    from joblib import Parallel, parallel_config
 
+    # Large arrays are shared between the workers, copy on write.
+    with parallel_config("loky", inner_max_num_threads=1, max_nbytes="200K", mmap_mode="c"):
+        return Parallel(count, return_as="generator_unordered", batch_size=1)
+
+
+def _start_up() -> None:
+    import_module("tebench.evaluation.plan")
+
+
+def _locally(count: int, calls: Sequence[Call]) -> Iterator[tuple[int, Any]]:
     waiting = dict(enumerate(calls))
     for attempt in range(_ATTEMPTS):
         if attempt:
             notify("a worker died; the unfinished jobs start again")
-        # Large arrays are shared between the workers, copy on write.
-        with parallel_config("loky", inner_max_num_threads=1, max_nbytes="200K", mmap_mode="c"):
-            pool = Parallel(count, return_as="generator_unordered", batch_size=1)
         with suppress(BrokenExecutor):
-            for index, answer in pool([delayed(_call)(*item) for item in waiting.items()]):
+            for index, answer in _pool(count)([(_call, item, {}) for item in waiting.items()]):
                 del waiting[index]
                 yield index, answer
             return
