@@ -64,6 +64,10 @@ def _series(folder):
         ours = seconds(lambda name=name: read_traffic(folder / name))
         theirs = seconds(lambda name=name, rival=rival: rival(folder / name))
         yield side_by_side(f"read {job}", ours, theirs, "pandas, to a data frame only", AT_LEAST)
+    for name, rival in (("long.csv", pd.read_csv), ("long.parquet", pd.read_parquet)):
+        ours = seconds(lambda name=name: read_traffic(folder / name))
+        theirs = seconds(lambda name=name, rival=rival: _pivoted(rival(folder / name)))
+        yield side_by_side(f"read `{name}`, 1 million rows", ours, theirs, "pandas, pivoted to matrices")
     (archive,) = (sources() / "series/geant").glob("*.tgz")
     ours, theirs = seconds(lambda: read_traffic(archive), 1), seconds(lambda: _unpack(archive), 1)
     yield side_by_side("read GEANT's SNDlib archive, 11,460 files", ours, theirs, "tarfile, with no parsing")
@@ -101,6 +105,10 @@ def _long_table(series):
             "rate": series.matrices[:, sources, targets].ravel(),
         }
     )
+
+
+def _pivoted(frame):
+    return frame.pivot(index="time", columns=["source", "destination"], values="rate").to_numpy()
 
 
 def _node_link_graph(path):

@@ -43,12 +43,16 @@ def read_traffic(file: File, network: Network | None, hints: Hints) -> Traffic:
         check_series_size(steps.total, len(nodes))
         position = {node: index for index, node in enumerate(nodes)}
         sources, targets = (
-            np.array([position[name] for name in end.names], dtype=np.int32).take(end.codes)
+            np.array([position[name] for name in end.names], dtype=np.int16)[end.codes]
             for end in (layout.sources, layout.targets)
         )
         values, unit = table.amounts(layout.columns)
         values = _checked(table, layout.columns, values, sources == targets, steps, hints)
-        cells = steps.codes[:, None] * len(nodes) ** 2 + (sources * len(nodes) + targets)
+        # In place, since fresh memory costs more than the arithmetic.
+        cells = np.multiply(steps.codes[:, None], len(nodes), out=np.empty(values.shape, np.int64))
+        cells += sources
+        cells *= len(nodes)
+        cells += targets
         flat = _gathered(table, cells, values, steps.total * len(nodes) ** 2, hints)
         if len(rows := np.bincount(steps.codes)) > 2 and rows[-1] < rows[:-1][rows[:-1] > 0].min():
             notify("the last step has fewer rows than any other, so the file may be cut short")

@@ -54,7 +54,7 @@ def read_steps(table: Table, columns: list[int], hints: Hints) -> Steps:
         notify("the rows were not in time order, and are sorted")
     distinct, steps = np.unique(times, return_inverse=True)
     if distinct.dtype.kind == "M":
-        return Steps(steps.take(labels.codes), len(distinct), distinct)
+        return Steps(steps[labels.codes], len(distinct), distinct)
     # With no timestamps to show a gap, each step number that is skipped becomes an empty matrix.
     intervals = np.diff(distinct)
     usual = np.quantile(intervals, 0.5, method="lower") if len(intervals) else 1.0

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -87,7 +88,9 @@ class Table:
         ).to_numpy()
         # Spellings that differ only in spaces merge, and those that no row uses go.
         spelled.append("")
-        names = list(dict.fromkeys(spelled[code] for code in np.flatnonzero(np.bincount(codes)).tolist()))
+        used = np.zeros(len(spelled), dtype=bool)
+        used[codes] = True
+        names = list(dict.fromkeys(compress(spelled, used.tolist())))
         if names != spelled[:-1]:
             position = {name: index for index, name in enumerate(names)}
             codes = np.array([position.get(name, 0) for name in spelled], dtype=np.int32)[codes]
@@ -101,7 +104,8 @@ class Table:
         parts = [self.columns[column] for column in columns]
         unit = None
         if all(pa.types.is_integer(part.type) or pa.types.is_floating(part.type) for part in parts):
-            values = np.array([to_numpy(part.cast(pa.float64(), safe=False)) for part in parts])
+            chunks = [chunk for part in parts for chunk in part.cast(pa.float64(), safe=False).chunks]
+            values = to_numpy(pa.chunked_array(chunks, pa.float64()))
         else:
             texts = (part if part.type == pa.string() else part.cast(pa.string()) for part in parts)
             cells = pa.chunked_array([chunk for part in texts for chunk in part.chunks], pa.string())
