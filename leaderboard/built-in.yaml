@@ -94,3 +94,4 @@ suites:
     ecmp:
     equal-split:
     last-matrix-lp:
+    predict-lp:
