@@ -95,3 +95,4 @@ suites:
     equal-split:
     last-matrix-lp:
     predict-lp:
+    ballast:
