@@ -56,10 +56,15 @@ def roomy_array(shape: tuple[int, ...], dtype: DTypeLike = np.float64) -> np.nda
         return np.frombuffer(mmap.mmap(file.fileno(), size), dtype).reshape(shape)
 
 
+def chunk_slices(count: int, values_each: int, budget: int) -> Iterator[slice]:
+    """Cut `count` items into runs of at most `budget` values, or of one item."""
+    size = max(budget // max(values_each, 1), 1)
+    return (slice(start, start + size) for start in range(0, count, size))
+
+
 def row_chunks(array: np.ndarray) -> Iterator[slice]:
     """Slices of the first axis, small enough for temporary copies."""
-    size = max(_CHUNK_VALUES // max(math.prod(array.shape[1:]), 1), 1)
-    return (slice(start, start + size) for start in range(0, len(array), size))
+    return chunk_slices(len(array), math.prod(array.shape[1:]), _CHUNK_VALUES)
 
 
 def check_not_input(output: str | Path, *inputs: str | Path | None) -> None:

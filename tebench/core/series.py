@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from tebench.core.arrays import Floats
 from tebench.errors import InputError
+from tebench.storage import chunk_slices
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -98,8 +99,7 @@ def pair_deviations(demands: Floats) -> Floats:
 
 def pair_chunks(demands: Floats) -> Iterator[slice]:
     """Slices of the pairs, small enough for temporary copies of all their steps."""
-    size = max((1 << 23) // len(demands), 2)
-    return (slice(start, start + size) for start in range(0, demands.shape[1], size))
+    return chunk_slices(demands.shape[1], len(demands), max(1 << 23, 2 * len(demands)))
 
 
 def ordinary_steps(demands: Floats) -> NDArray[np.bool_]:

@@ -10,7 +10,7 @@ from tebench.core.metrics import DEFAULT_BETA, check_beta, demand_change
 from tebench.errors import InputError
 from tebench.scenarios.task import Block, Task
 from tebench.solver.flow import cached_optima
-from tebench.storage import digest, roomy_array
+from tebench.storage import chunk_slices, digest, roomy_array
 
 _CHUNK_VALUES = 1 << 18
 
@@ -54,8 +54,7 @@ class Reference:
 
 
 def chunks(steps: Integers, values_per_step: int, budget: int) -> list[Integers]:
-    size = max(budget // values_per_step, 1)
-    return [steps[start : start + size] for start in range(0, len(steps), size)]
+    return [steps[part] for part in chunk_slices(len(steps), values_per_step, budget)]
 
 
 def solve_reference(task: Task, scoring: Scoring) -> Reference:
