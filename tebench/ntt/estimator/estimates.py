@@ -1,13 +1,13 @@
 """Candidate delays for each sending, their blend, and clues without a unit to how far each can be trusted."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, fields
-from typing import Any
+from collections.abc import Iterator
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
 from tebench.core.arrays import Floats, Integers
+from tebench.ntt.columns import Columns
 from tebench.ntt.estimator.links import leave_senders, line_costs
 from tebench.ntt.estimator.paths import GROUPS, ceilings, connections, floors, occupancies, shares
 from tebench.ntt.estimator.queues import FITTED, MODELS, Paths, play
@@ -19,7 +19,7 @@ _MEMORIES = (128, 2048)
 
 
 @dataclass(frozen=True, eq=False)
-class Estimates:
+class Estimates(Columns):
     """A row for each question, from nothing but what was known when it was asked."""
 
     delay: Floats
@@ -36,15 +36,6 @@ class Estimates:
     """The most packets that have queued for the receiver; NaN until one has been lost."""
     connection: Reals
     """Bytes in flight, their recent peak, and the bytes that it sends in a delay, lately and for longer."""
-
-    def __getitem__(self, rows: Any) -> "Estimates":
-        return Estimates(*(getattr(self, column.name)[rows] for column in fields(self)))
-
-    @classmethod
-    def joined(cls, parts: Sequence["Estimates"]) -> "Estimates":
-        return cls(
-            *(np.concatenate([getattr(part, column.name) for part in parts]) for column in fields(cls))
-        )
 
 
 def estimate(stream: Stream, last: Floats, in_flight: bool, buffer: int | None, asked: Integers) -> Estimates:

@@ -1,7 +1,7 @@
 """The questions that a task asks of some runs. Windows are cut on demand, and never cross runs."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from typing import Any
 
@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from tebench.core.arrays import Floats, Integers
 from tebench.errors import InputError
+from tebench.ntt.columns import Columns
 from tebench.ntt.estimator.estimates import Estimates, estimate
 from tebench.ntt.estimator.stream import Stream
 from tebench.ntt.track.batch import Batch, Messages
@@ -24,7 +25,7 @@ _STRETCHES = 4
 
 
 @dataclass(frozen=True, eq=False)
-class _Rows:
+class _Rows(Columns):
     """Packets in a task's order, or the stand-ins of messages."""
 
     time: Integers
@@ -34,15 +35,6 @@ class _Rows:
     delay: Floats
     newest_delay: Floats
     known_at: Integers
-
-    def __getitem__(self, rows: Integers) -> "_Rows":
-        return _Rows(*(getattr(self, column.name)[rows] for column in fields(self)))
-
-    @classmethod
-    def joined(cls, parts: Sequence["_Rows"]) -> "_Rows":
-        return cls(
-            *(np.concatenate([getattr(part, column.name) for part in parts]) for column in fields(cls))
-        )
 
 
 class Questions:
