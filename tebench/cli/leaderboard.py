@@ -96,9 +96,7 @@ def _add(arguments: argparse.Namespace) -> None:
     """Turn a finished run into an entry."""
     from tebench.evaluation.results import load_results
     from tebench.leaderboard.built_in import CATALOG, built_in_entries
-    from tebench.leaderboard.marks import read_marks
-    from tebench.leaderboard.packing import folder_for
-    from tebench.leaderboard.routing.adding import add_entry, suites_entered
+    from tebench.leaderboard.routing.adding import add_to_suites, suites_entered
 
     results = load_results(*arguments.results)
     suites = [arguments.suite] if arguments.suite else suites_entered(results, arguments.method)
@@ -110,16 +108,12 @@ def _add(arguments: argparse.Namespace) -> None:
     if "name" not in stated or not (arguments.replace or {"authors", "description"} <= set(stated)):
         raise InputError("an entry needs --name, --author and --description")
     options = {"root": arguments.board, "files": arguments.file, "overwrite": arguments.replace}
-    for suite in suites:
-        earlier = folder_for(stated["name"], Path(arguments.board, suite))
-        # A method that entered the smaller suite before keeps that entry, and its rank.
-        is_kept = earlier.name in read_marks(earlier.parent) if arguments.replace else earlier.exists()
-        if suite != suites[0] and is_kept:
-            print(f"{earlier} already has that name, and stays as it is.")
-            continue
-        entry = add_entry(results, suite=suite, **options, **stated)
-        print(f"Wrote {entry.folder}. Read its entry.yaml, then check it and see its rank with:")
-        print(f"  tebench leaderboard validate {shlex.quote(str(entry.folder))}")
+    for folder, is_written in add_to_suites(results, suites, **options, **stated):
+        if is_written:
+            print(f"Wrote {folder}. Read its entry.yaml, then check it and see its rank with:")
+            print(f"  tebench leaderboard validate {shlex.quote(str(folder))}")
+        else:
+            print(f"{folder} already has that name, and stays as it is.")
 
 
 def _validate(arguments: argparse.Namespace) -> int:

@@ -32,7 +32,8 @@ from tebench.storage.digests import digest
 Datasets = str | Dataset | Iterable[str | Dataset]
 TrainOn = Datasets | Mapping[str, Datasets]
 Methods = MethodSpec | Iterable[MethodSpec] | Mapping[str, MethodSpec]
-_Sources = list[Dataset] | dict[str, list[Dataset]]
+# What to train on for each scored dataset, by name. The key None stands for them all.
+_Sources = dict[str | None, list[Dataset]]
 
 
 def evaluate(
@@ -137,13 +138,14 @@ def _with_candidates(dataset: Dataset, rule: str) -> Dataset:
 
 def _sources(train_on: TrainOn, split: str, candidates: str | None) -> _Sources:
     if not isinstance(train_on, Mapping):
-        return _datasets(train_on, split, candidates)
+        common = _datasets(train_on, split, candidates)
+        return {None: common} if common else {}
     load = cache(lambda spec: _datasets(spec, split, candidates)[0])
     return {name: list(map(load, _many(specs))) for name, specs in train_on.items()}
 
 
 def _sources_of(dataset: Dataset, sources: _Sources) -> list[Dataset]:
-    own = sources if isinstance(sources, list) else sources.get(dataset.name, [])
+    own = sources.get(dataset.name, sources.get(None, []))
     if sources and not own:
         raise InputError(f"train_on does not say what to train on for {dataset.name}")
     if any(dataset.fingerprint == source.fingerprint for source in own):
@@ -160,12 +162,13 @@ def _trained_on(sources: _Sources, method: Isolated, identity: Identity) -> Iden
             f"{identity.label} is tied to the network that it is fitted on, so it cannot be trained on "
             "another; drop --train-on, or use a method whose `transfers` is true, such as harp or teal"
         )
-    lists = [sources] if isinstance(sources, list) else sources.values()
-    names = ", ".join(source.name for source in sources) if isinstance(sources, list) else "the others"
+    names = ", ".join(source.name for source in sources.get(None, [])) or "the others"
     return replace(
         identity,
         label=f"{identity.label} (trained on {names})",
-        digest=digest(identity.digest, *([source.fingerprint for source in each] for each in lists)),
+        digest=digest(
+            identity.digest, *([source.fingerprint for source in each] for each in sources.values())
+        ),
     )
 
 

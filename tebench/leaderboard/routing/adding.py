@@ -1,6 +1,6 @@
 """Turning a finished run into an entry."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import product
 from pathlib import Path
@@ -10,6 +10,7 @@ from tebench.errors import InputError
 from tebench.evaluation.results import Result, check_one_version, of_split
 from tebench.evaluation.suite import Suite
 from tebench.leaderboard.entry import METADATA, SCORES, STEPS, Metadata
+from tebench.leaderboard.marks import read_marks
 from tebench.leaderboard.packing import Code, entry_draft, folder_for, pack, this_machine
 from tebench.leaderboard.routing.entry import RoutingEntry, load_entry
 from tebench.leaderboard.routing.reference import (
@@ -40,6 +41,27 @@ def suites_entered(results: Iterable[Result], method: str | None = None) -> list
     within = suites_within(main)
     is_smaller = any(each.tasks >= tasks & main.tasks for each in within)
     return [each.name for each in (within if is_smaller else [main, *within])]
+
+
+def add_to_suites(
+    results: Sequence[Result],
+    suites: Sequence[str],
+    *,
+    root: str | Path = "leaderboard",
+    overwrite: bool = False,
+    **options: Any,
+) -> Iterator[tuple[Path, bool]]:
+    """`add_entry` for each suite. Yield each entry's folder, and whether it was written.
+
+    On the suites after the first, an earlier entry stays as it is. `overwrite` replaces one that has no rank.
+    """
+    for suite in suites:
+        earlier = folder_for(options["name"], Path(root, suite))
+        is_kept = earlier.name in read_marks(earlier.parent) if overwrite else earlier.exists()
+        if suite != suites[0] and is_kept:
+            yield earlier, False
+        else:
+            yield add_entry(results, root=root, suite=suite, overwrite=overwrite, **options).folder, True
 
 
 def add_entry(
