@@ -15,11 +15,14 @@ from tebench.storage.cache import read_cached, write_cached
 from tebench.storage.digests import digest
 from tebench.version import __version__
 
+_VECTORS = digest(Path(__file__).with_name("vectors.py").read_text(encoding="utf-8"))
+
 
 def compiled(function: Callable[..., Any], **options: Any) -> Callable[..., Any]:
     """Compile on first call and keep the machine code in TEBench's cache.
 
-    Only edits to the function's own file are noticed, so it should use no function or constant of another.
+    Only edits to the function's own file and to `vectors` are noticed, so it should use no function or
+    constant of any other.
     """
     dispatcher = numba.njit(nogil=True, error_model="numpy", **options)(function)
     dispatcher._cache = _CheckedCache(function, options)
@@ -58,5 +61,5 @@ class _CheckedCache(NullCache):
         name = f"{self.function.__module__}.{self.function.__name__}"
         enclosed = [repr(cell.cell_contents) for cell in self.function.__closure__ or ()]
         code = self.source, self.function.__code__.co_firstlineno, enclosed, self.options, repr(signature)
-        tools = __version__, numba.__version__, sys.version, codegen.magic_tuple()
+        tools = __version__, _VECTORS, numba.__version__, sys.version, codegen.magic_tuple()
         return f"{name}-{digest(code, tools)[:32]}"

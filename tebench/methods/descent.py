@@ -1,19 +1,18 @@
 """One routing for many matrices: minimise their mean MLU by mirror descent.
 
 The maximum over links is smoothed into a p-norm. Matrices lie along the last axis, in float32, so that
-every inner loop runs on vector instructions.
+the inner loops run on vector instructions.
 """
 
 from functools import partial
 
 import numpy as np
-from numpy.typing import NDArray
 
 from tebench.compiled import compiled
-from tebench.core.arrays import Floats
+from tebench.core.arrays import Floats, Singles
+from tebench.core.network import Network
 from tebench.core.paths import Paths
-
-Singles = NDArray[np.float32]
+from tebench.methods.path_tree import PathTree
 
 _MOMENTUM = 0.7
 _SPREAD_MEMORY = 0.9
@@ -27,69 +26,52 @@ vectorized = partial(compiled, fastmath={"reassoc", "contract", "nsz", "nnan", "
 class Descent:
     """Split ratios that improve with every call of `step`. Paths over failed links get none.
 
-    A `rough` descent prices each link at its mean over the matrices. That is faster, and nearly the same
-    where there are so many pairs that no single one moves a price.
+    A `rough` descent prices each link at its mean over the matrices. That is steadier where there are so many
+    pairs that no single one moves a price.
     """
 
     def __init__(
-        self, paths: Paths, capacities: Floats, start: Floats | None = None, rough: bool = False
+        self, paths: Paths, network: Network, start: Floats | None = None, rough: bool = False
     ) -> None:
-        self.paths, self.rough = paths, rough
-        live = capacities > 0
+        self.paths, self.rough = paths.on(network), rough
+        self.tree, capacities, live = PathTree(self.paths), network.capacities, network.live
         self.costs = np.divide(capacities.max(), capacities, out=np.zeros(len(live)), where=live)
         self.costs = self.costs.astype(np.float32)
         bottlenecks = paths.along(np.minimum, capacities)
         self.usable = bottlenecks > 0
         start = bottlenecks / paths.hops**2 if start is None else start + FLOOR
-        self.ratios = paths.normalize(start * self.usable)
+        self.ratios = paths.normalize(start * self.usable) * self.usable
         self.momenta = np.zeros(len(paths))
         self.spreads = np.zeros(len(paths.counts))
 
     def step(self, demands: Singles, rate: float, sharpness: int, relative: bool = False) -> None:
-        """Move each ratio by a factor of about 1 ± `rate`, for (pairs, matrices) demands.
+        """Move each ratio by a factor of about 1 ± `rate`, for demands in the form of `as_batch`.
 
         The norm's p is 2 ** `sharpness`. With `relative`, each matrix counts by the relative change of
         its MLU, whatever its size.
         """
-        lengths = self.lengths(self.paths, self.prices(self.ratios, demands, sharpness, relative), demands)
+        lengths = self.tree.lengths(self.prices(self.ratios, demands, sharpness, relative), demands)
         _shift(self.paths.pair_starts, self.usable, lengths, rate, self.momenta, self.spreads, self.ratios)
 
     def prices(self, ratios: Floats, demands: Singles, sharpness: int, relative: bool) -> Singles:
-        """The (links, matrices) derivative of each matrix's smoothed MLU by each link's load."""
-        layout = self.paths.pair_starts, self.paths.path_starts, self.paths.links
-        return _link_prices(*layout, self.usable, ratios, self.costs, demands, sharpness, relative)
+        """The (links, matrices) derivative of each matrix's smoothed MLU by each link's load.
 
-    def lengths(self, paths: Paths, prices: Singles, demands: Singles) -> Floats:
-        """The derivative of the summed MLUs by the ratio of each of any `paths`."""
-        kernel = _rough_lengths if self.rough else _path_lengths
-        return kernel(paths.pair_starts, paths.path_starts, paths.links, prices, demands)
+        At these prices, a path's length is the derivative of the summed MLUs by its ratio.
+        """
+        loads = self.tree.loads(ratios, 2 * FLOOR, demands)
+        prices = _link_prices(loads, self.costs, sharpness, relative)
+        if self.rough:
+            prices[:] = prices.mean(axis=1, keepdims=True)
+        return prices
 
 
 @vectorized
-def _link_prices(
-    pair_starts: np.ndarray,
-    path_starts: np.ndarray,
-    links: np.ndarray,
-    usable: np.ndarray,
-    ratios: Floats,
-    costs: Singles,
-    demands: Singles,
-    sharpness: int,
-    relative: bool,
-) -> Singles:
-    count = demands.shape[1]
-    loads = np.zeros((len(costs), count), np.float32)
-    for pair in range(len(demands)):
-        for path in range(pair_starts[pair], pair_starts[pair + 1]):
-            if usable[path] and ratios[path] > 2 * FLOOR:
-                for hop in range(path_starts[path], path_starts[path + 1]):
-                    crossed = np.uint32(links[hop])
-                    share = np.float32(ratios[path]) * costs[crossed]
-                    for matrix in range(count):
-                        loads[crossed, matrix] += share * demands[pair, matrix]
+def _link_prices(loads: Singles, costs: Singles, sharpness: int, relative: bool) -> Singles:
+    count = loads.shape[1]
     peaks = np.full(count, 1e-20, np.float32)
     for link in range(len(costs)):
         for matrix in range(count):
+            loads[link, matrix] *= costs[link]
             peaks[matrix] = max(peaks[matrix], loads[link, matrix])
     prices = np.ones_like(loads)
     totals = np.zeros(count, np.float32)
@@ -114,49 +96,11 @@ def _link_prices(
     return prices
 
 
-@vectorized
-def _path_lengths(
-    pair_starts: np.ndarray, path_starts: np.ndarray, links: np.ndarray, prices: Singles, demands: Singles
-) -> Floats:
-    lengths = np.zeros(len(path_starts) - 1)
-    # A pair's paths share links, and each is priced once.
-    priced_for = np.full(len(prices), -1)
-    charges = np.zeros(len(prices), np.float32)
-    for pair in range(len(demands)):
-        for path in range(pair_starts[pair], pair_starts[pair + 1]):
-            for hop in range(path_starts[path], path_starts[path + 1]):
-                link = np.uint32(links[hop])
-                if priced_for[link] != pair:
-                    charge = np.float32(0)
-                    for matrix in range(demands.shape[1]):
-                        charge += prices[link, matrix] * demands[pair, matrix]
-                    priced_for[link], charges[link] = pair, charge
-                lengths[path] += charges[link]
-    return lengths
-
-
-@vectorized
-def _rough_lengths(
-    pair_starts: np.ndarray, path_starts: np.ndarray, links: np.ndarray, prices: Singles, demands: Singles
-) -> Floats:
-    lengths, totals = np.empty(len(path_starts) - 1), prices.sum(axis=1)
-    for pair in range(len(demands)):
-        demand = np.float32(0)
-        for matrix in range(demands.shape[1]):
-            demand += demands[pair, matrix]
-        for path in range(pair_starts[pair], pair_starts[pair + 1]):
-            length = np.float32(0)
-            for hop in range(np.uint64(path_starts[path]), np.uint64(path_starts[path + 1])):
-                length += totals[np.uint32(links[hop])]
-            lengths[path] = length * demand / demands.shape[1]
-    return lengths
-
-
 @compiled
 def _shift(
     pair_starts: np.ndarray,
     usable: np.ndarray,
-    lengths: Floats,
+    lengths: Singles,
     rate: float,
     momenta: Floats,
     spreads: Floats,
@@ -167,7 +111,7 @@ def _shift(
     So pairs far from the bottleneck are balanced too, which leaves room for a surprise.
     """
     for pair in range(len(spreads)):
-        first, end = pair_starts[pair], pair_starts[pair + 1]
+        first, end = np.uint64(pair_starts[pair]), np.uint64(pair_starts[pair + 1])
         mean = spread = total = 0.0
         for path in range(first, end):
             mean += ratios[path] * lengths[path]
@@ -188,4 +132,4 @@ def _shift(
                 ratios[path] = max(ratios[path] * (2 - move) / (2 + move), FLOOR)
                 total += ratios[path]
         for path in range(first, end):
-            ratios[path] /= total
+            ratios[path] *= 1 / total

@@ -16,6 +16,7 @@ from tebench.core.series import to_demands
 from tebench.errors import MethodError
 from tebench.methods.baselines import WarmSolver
 from tebench.methods.descent import FLOOR, Descent
+from tebench.methods.path_tree import as_batch
 from tebench.methods.protocol import Answer, Method, Step, Training, histories
 from tebench.options import number, whole
 
@@ -70,10 +71,9 @@ class Forecaster(Method):
         iterations = whole("descent_steps", self.descent_steps(step))
         count = min(len(demands) // _DRAWS, _BATCHES, iterations) or 1
         paths = Survivors(self.candidates(step), step.network).paths
-        descent, total = Descent(paths, step.network.capacities), np.zeros(len(paths))
-        columns = np.empty(demands.shape[::-1], np.float32)
-        np.multiply(demands.T, 1 / demands.mean(), out=columns)
-        batches = [np.ascontiguousarray(columns[:, first::count]) for first in range(count)]
+        descent, total = Descent(paths, step.network), np.zeros(len(paths))
+        scale = 1 / demands.mean()
+        batches = [as_batch(demands[first::count] * scale) for first in range(count)]
         kept = -(-iterations // 4)
         for iteration in range(iterations):
             rate = _FIRST_RATE * (_SETTLING / (_SETTLING + iterations)) ** (iteration / iterations)

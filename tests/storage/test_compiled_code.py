@@ -11,6 +11,7 @@ def foreign_names(file):
         alias.asname or alias.name
         for node in tree.body
         if isinstance(node, ast.ImportFrom) and node.module.startswith("tebench")
+        if node.module != "tebench.vectors"
         for alias in node.names
     }
     return {

@@ -11,10 +11,11 @@ from tebench.core.arrays import Immutable
 from tebench.core.network import Network
 from tebench.core.paths import Paths
 from tebench.learn import Layout, Online, Policy, Schedule
-from tebench.learn.models.harp_kernel import LANES, SLOPE, Rounds, Walk
+from tebench.learn.models.harp_kernel import SLOPE, Rounds, Walk
 from tebench.learn.models.smoothed import SmoothedMethod, SmoothedPolicy
 from tebench.methods.forecasting import Smoothing
 from tebench.options import whole
+from tebench.vectors import LANES
 
 _ENCODER_PERIOD = 16
 _GRAPH_SIZES = (2, 3, 4, 4)
@@ -42,7 +43,7 @@ class HARP(SmoothedMethod):
 
     def memory_needed(self, network: Network, paths: Paths, steps: int) -> int:
         transformer = 2000 * (len(paths.links) + len(paths)) + 72 * int((paths.hops + 1) @ (paths.hops + 1))
-        rounds = min(steps, self.schedule.batch_size) * (self.rounds + 1) * self.layers * 120 * len(paths)
+        rounds = self.schedule.batch_size * (self.rounds + 1) * self.layers * 120 * len(paths)
         return super().memory_needed(network, paths, steps) + transformer + rounds
 
     def build(self, layout: Layout) -> Policy:

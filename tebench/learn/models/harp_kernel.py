@@ -4,30 +4,24 @@ In torch, each layer of each round is a pass over a (batch, paths, features) ten
 are one vector, and stay in the CPU's nearest cache from its embedding to its logit.
 """
 
-import operator
-from collections.abc import Callable
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 import torch
-from llvmlite import ir
-from numba import extending, types
-from numba.core import cgutils
-from numba.extending import models, overload, register_model
 from numpy.typing import NDArray
 from torch import Tensor
 
 from tebench.compiled import compiled, compiled_in_place
+from tebench.vectors import LANES, add_to_row, lane_sum, row_of, set_row, where_positive
 
-LANES = 16
 SLOPE = 0.02
 _TILE = 64
 # The rows of an MLP's weights. The hidden layer's transpose comes first, and the layer itself last.
 _BIAS, _LAST, _WORST, _IMBALANCE, _SIZE, _HIDDEN = range(LANES, LANES + 6)
 
 Array = NDArray[Any]
-# Numba's hints ask callers for an intrinsic's first argument, which Numba itself supplies.
-intrinsic: Any = extending.intrinsic
+compiled_inline = partial(compiled, _nrt=False, forceinline=True)
 
 
 class Walk(NamedTuple):
@@ -71,108 +65,19 @@ def _rows(like: Tensor, *counts: int) -> list[Array]:
     return [like.new_zeros((count, LANES)).numpy() for count in counts]
 
 
-class _Vector(types.Type):
-    """A row of an array in a register. Numba does not vectorise loops as short as a row."""
-
-    def __init__(self, dtype: types.Type) -> None:
-        self.dtype = dtype
-        super().__init__(f"Vector({dtype})")
-
-
-@register_model(_Vector)
-class _VectorModel(models.PrimitiveModel):
-    def __init__(self, manager: Any, kind: _Vector) -> None:
-        super().__init__(manager, kind, ir.VectorType(manager.lookup(kind.dtype).get_value_type(), LANES))
-
-
-def _row_pointer(context: Any, builder: Any, kinds: Any, values: Any) -> Any:
-    data = context.make_array(kinds[0])(context, builder, values[0]).data
-    row = context.cast(builder, values[1], kinds[1], types.intp)
-    rows = builder.bitcast(data, context.get_value_type(_Vector(kinds[0].dtype)).as_pointer())
-    return builder.gep(rows, [row])
-
-
-def _shuffled(builder: Any, vector: Any, lanes: list[int]) -> Any:
-    return builder.shuffle_vector(vector, vector, ir.VectorType(ir.IntType(32), LANES)(lanes))
-
-
-@intrinsic
-def _row(_: Any, array: Any, row: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return builder.load(_row_pointer(context, builder, signature.args, values), align=1)
-
-    return _Vector(array.dtype)(array, row), emit
-
-
-@intrinsic
-def _set_row(_: Any, array: Any, row: Any, vector: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        builder.store(values[2], _row_pointer(context, builder, signature.args, values), align=1)
-
-    return types.none(array, row, vector), emit
-
-
-@intrinsic
-def _total(_: Any, vector: Any) -> Any:
-    def emit(_: Any, builder: Any, __: Any, values: Any) -> Any:
-        (sums,) = values
-        for distance in (8, 4, 2, 1):
-            sums = builder.fadd(sums, _shuffled(builder, sums, [lane ^ distance for lane in range(LANES)]))
-        return builder.extract_element(sums, cgutils.int32_t(0))
-
-    return vector.dtype(vector), emit
-
-
-@intrinsic
-def _leak(_: Any, vector: Any, signs: Any) -> Any:
+@compiled_inline
+def _leak(vector: Any, signs: Any) -> Any:
     """The vector, scaled by the slope where `signs` is not positive."""
-
-    def emit(_: Any, builder: Any, __: Any, values: Any) -> Any:
-        kind = values[0].type
-        is_positive = builder.fcmp_ordered(">", values[1], kind([0.0] * LANES))
-        return builder.select(is_positive, values[0], builder.fmul(values[0], kind([SLOPE] * LANES)))
-
-    return vector(vector, signs), emit
+    return where_positive(signs, vector, vector * SLOPE)
 
 
-def _define(operation: Callable[..., Any], instruction: str) -> None:
-    """An operator between a vector and another, or a number."""
-
-    @intrinsic
-    def apply(_: Any, left: Any, right: Any) -> Any:
-        def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
-            vector, other = values
-            if right != left:
-                number = context.cast(builder, other, right, left.dtype)
-                other = builder.insert_element(vector, number, cgutils.int32_t(0))
-                other = _shuffled(builder, other, [0] * LANES)
-            return getattr(builder, instruction)(vector, other, flags=["contract"])
-
-        return left(left, right), emit
-
-    overload(operation)(lambda a, b: (lambda a, b: apply(a, b)) if isinstance(a, _Vector) else None)
-
-
-_define(operator.add, "fadd")
-_define(operator.mul, "fmul")
-
-
-def _inlined(function: Callable[..., Any]) -> Callable[..., Any]:
-    return compiled(function, _nrt=False, forceinline=True)
-
-
-@_inlined
-def _add_to_row(array: Array, row: int, vector: Any) -> None:
-    _set_row(array, row, _row(array, row) + vector)
-
-
-@_inlined
+@compiled_inline
 def _product(values: Array, row: int, weights: Array, start: int) -> Any:
     # Two sums, so that each addition need not wait for the one before.
-    even, odd = _row(weights, start) * values[row, 0], _row(weights, start + 1) * values[row, 1]
+    even, odd = row_of(weights, start) * values[row, 0], row_of(weights, start + 1) * values[row, 1]
     for lane in range(2, LANES, 2):
-        even = even + _row(weights, start + lane) * values[row, lane]
-        odd = odd + _row(weights, start + lane + 1) * values[row, lane + 1]
+        even = even + row_of(weights, start + lane) * values[row, lane]
+        odd = odd + row_of(weights, start + lane + 1) * values[row, lane + 1]
     return even + odd
 
 
@@ -183,12 +88,14 @@ def _layers(
 ) -> None:  # fmt: skip
     """Both hidden layers for a tile of paths. With a short loop for each, the CPU overlaps more paths."""
     for at, path in enumerate(paths):
-        first = _row(embeddings, rows[path]) + _row(weights, _WORST) * worst[walk.tokens[rows[path]]]
-        first = first + _row(weights, _IMBALANCE) * imbalance + _row(weights, _SIZE) * sizes[walk.pairs[path]]
-        _set_row(firsts, at, _leak(first, first))
+        first = row_of(embeddings, rows[path]) + row_of(weights, _WORST) * worst[walk.tokens[rows[path]]]
+        first = (
+            first + row_of(weights, _IMBALANCE) * imbalance + row_of(weights, _SIZE) * sizes[walk.pairs[path]]
+        )
+        set_row(firsts, at, _leak(first, first))
     for at in range(len(paths)):
-        second = _product(firsts, at, weights, 0) + _row(weights, _BIAS)
-        _set_row(seconds, at, _leak(second, second))
+        second = _product(firsts, at, weights, 0) + row_of(weights, _BIAS)
+        set_row(seconds, at, _leak(second, second))
 
 
 @compiled_in_place
@@ -257,7 +164,7 @@ def _forward(
                 paths = range(start, min(start + _TILE, len(pairs)))
                 _layers(walk, paths, chosen, embeddings, weights, worst, imbalance, sizes, firsts, seconds)
                 for row, path in enumerate(paths):
-                    logits[path] += _total(_row(seconds, row) * _row(weights, _LAST))
+                    logits[path] += lane_sum(row_of(seconds, row) * row_of(weights, _LAST))
             _softmax(walk.pair_starts, logits, ratios[at, turn])
         for path, slot in enumerate(walk.slots):
             result[sample, slot] = ratios[at, -1, path]
@@ -293,29 +200,29 @@ def _backward(
                 paths = range(start, min(start + _TILE, len(pairs)))
                 _layers(walk, paths, chosen, embeddings, weights, worst, imbalance, sizes, firsts, seconds)
                 for at, path in enumerate(paths):
-                    second = _row(seconds, at)
-                    _add_to_row(d_weights, _LAST, second * d_logits[path])
-                    _set_row(d_seconds, at, _leak(_row(weights, _LAST) * d_logits[path], second))
+                    second = row_of(seconds, at)
+                    add_to_row(d_weights, _LAST, second * d_logits[path])
+                    set_row(d_seconds, at, _leak(row_of(weights, _LAST) * d_logits[path], second))
                 for at in range(len(paths)):
-                    d_second = _row(d_seconds, at)
-                    _add_to_row(d_weights, _BIAS, d_second)
+                    d_second = row_of(d_seconds, at)
+                    add_to_row(d_weights, _BIAS, d_second)
                     for lane in range(LANES):
-                        _add_to_row(d_weights, lane, d_second * firsts[at, lane])
+                        add_to_row(d_weights, lane, d_second * firsts[at, lane])
                 for at, path in enumerate(paths):
-                    d_first = _leak(_product(d_seconds, at, weights, _HIDDEN), _row(firsts, at))
-                    _add_to_row(d_weights, _SIZE, d_first * sizes[pairs[path]])
-                    _add_to_row(d_embeddings, chosen[path], d_first)
-                    _add_to_row(d_inputs, tokens[chosen[path]], d_first)
+                    d_first = _leak(_product(d_seconds, at, weights, _HIDDEN), row_of(firsts, at))
+                    add_to_row(d_weights, _SIZE, d_first * sizes[pairs[path]])
+                    add_to_row(d_embeddings, chosen[path], d_first)
+                    add_to_row(d_inputs, tokens[chosen[path]], d_first)
             if not turn:
                 break
 
             d_loads, d_imbalance, d_busiest, ties = np.empty(len(worst)), 0.0, 0.0, 0
             for token in range(1, len(worst)):
-                d_first = _row(d_inputs, token)
-                _add_to_row(d_weights, _WORST, d_first * worst[token])
-                _add_to_row(d_weights, _IMBALANCE, d_first * imbalance)
-                d_imbalance += _total(d_first * _row(weights, _IMBALANCE))
-                d_loads[token] = 4 * _total(d_first * _row(weights, _WORST)) / busiest
+                d_first = row_of(d_inputs, token)
+                add_to_row(d_weights, _WORST, d_first * worst[token])
+                add_to_row(d_weights, _IMBALANCE, d_first * imbalance)
+                d_imbalance += lane_sum(d_first * row_of(weights, _IMBALANCE))
+                d_loads[token] = 4 * lane_sum(d_first * row_of(weights, _WORST)) / busiest
                 d_busiest -= d_loads[token] * usage[token] / busiest
                 ties += usage[token] == busiest
             for token in range(1, len(worst)):

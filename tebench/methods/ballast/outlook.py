@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tebench.core.arrays import Floats, Integers
+from tebench.core.arrays import Floats, Integers, Singles
 from tebench.core.network import Network
 from tebench.core.paths import Paths
 from tebench.methods.ballast.seasons import Seasons, find_periods
-from tebench.methods.descent import Singles, vectorized
+from tebench.methods.descent import vectorized
 from tebench.methods.forecasting import Forecaster
 from tebench.methods.protocol import Step, Training, unpadded
 from tebench.options import flag, whole

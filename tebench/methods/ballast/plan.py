@@ -4,12 +4,12 @@ from collections.abc import Callable
 
 import numpy as np
 
-from tebench.core.arrays import Floats
+from tebench.core.arrays import Floats, Singles
 from tebench.core.failures import Survivors
 from tebench.core.network import Network
 from tebench.core.paths import Paths
 from tebench.methods.ballast.search import better_paths
-from tebench.methods.descent import FLOOR, Descent, Singles
+from tebench.methods.descent import FLOOR, Descent
 
 _SHARPNESS, _SOFTENING = 7, 3
 _ITERATIONS_A_DRAW = 4
@@ -30,7 +30,7 @@ class Plan:
     def __init__(self, network: Network, candidates: Paths, extra: int) -> None:
         self.network, self._extra, self._random = network, extra, np.random.default_rng(0)
         rough = network.pair_count > _MANY_PAIRS
-        self._descent = Descent(Survivors(candidates, network).paths, network.capacities, rough=rough)
+        self._descent = Descent(Survivors(candidates, network).paths, network, rough=rough)
         self._draws = _DRAWS // 2 if rough else _DRAWS
         self.installed = self._descent.ratios.copy()
         # The most that each path has lately carried. Candidates are never dropped.
@@ -70,7 +70,7 @@ class Plan:
         moved = demands.sum(axis=1) / demands.sum() * paths.pair_totals(np.abs(way)) / 2
         # One pair's move can make another's worth while, so all are asked again until none wants to go on.
         for _ in range(_MOST_ROUNDS):
-            lengths = descent.lengths(paths, descent.prices(ratios, demands, _SHARPNESS, True), demands)
+            lengths = descent.tree.lengths(descent.prices(ratios, demands, _SHARPNESS, True), demands)
             going = (-paths.pair_totals(way * lengths) / self._draws > price * moved) & (strides < _STRIDES)
             if not going.any():
                 break
@@ -96,7 +96,7 @@ class Plan:
             moved[places] = values[kept]
             return moved
 
-        self._descent = Descent(paths, self.network.capacities, carried(old.ratios, _FIRST_RATIO), old.rough)
+        self._descent = Descent(paths, self.network, carried(old.ratios, _FIRST_RATIO), old.rough)
         self._descent.momenta, self._descent.spreads = carried(old.momenta, 0.0), old.spreads
         self.installed = paths.normalize(carried(self.installed, 0.0))
         self._use = carried(self._use, _FIRST_RATIO)

@@ -4,8 +4,8 @@ import numpy as np
 from scipy import fft
 
 from tebench.compiled import compiled
-from tebench.core.arrays import Floats, Integers
-from tebench.methods.descent import Singles, vectorized
+from tebench.core.arrays import Floats, Integers, Singles
+from tebench.methods.descent import vectorized
 
 # The periods are looked for in so many of the largest pairs, and of the latest rows.
 _PAIRS, _ROWS = 128, 1 << 15

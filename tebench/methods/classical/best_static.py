@@ -5,13 +5,14 @@ from itertools import repeat
 
 import numpy as np
 
-from tebench.core.arrays import Floats
+from tebench.core.arrays import Floats, Singles
 from tebench.core.failures import Survivors
 from tebench.core.network import Network
 from tebench.core.paths import Paths
 from tebench.core.routing import Routing
-from tebench.methods.descent import Descent, Singles
-from tebench.methods.protocol import Method, Step, Training
+from tebench.methods.descent import Descent
+from tebench.methods.path_tree import as_batch
+from tebench.methods.protocol import Method, Step, Training, unpadded
 from tebench.options import whole
 from tebench.progress import progress
 from tebench.solver.flow import cached_optima
@@ -38,8 +39,8 @@ class BestStatic(Method):
         scaled = (demands / (optima[:, None] * network.capacities.max())).astype(np.float32)
         # Every batch spans the whole series.
         count = -(-len(scaled) // _BATCH)
-        batches = [np.ascontiguousarray(scaled[start::count].T) for start in range(count)]
-        descent = Descent(training.paths, network.capacities)
+        batches = [as_batch(scaled[start::count]) for start in range(count)]
+        descent = Descent(training.paths, network)
         self.ratios = _settle(
             descent, progress(_reshuffled(batches), "best-static", self.iterations), self.iterations
         )
@@ -64,19 +65,19 @@ class SlidingBestStatic(Method):
         iterations = self.iterations
         if step.network != self._network:
             self._network, iterations = step.network, _COLD_START * iterations
-            self._descent = Descent(Survivors(step.paths, step.network).paths, step.network.capacities)
-        return Routing(self._descent.paths, _settle_on(self._descent, step.history, iterations))
+            self._descent = Descent(Survivors(step.paths, step.network).paths, step.network)
+        return Routing(self._descent.paths, _settle_on(self._descent, unpadded(step.history), iterations))
 
 
 def best_ratios(network: Network, paths: Paths, demands: Floats, iterations: int) -> Floats:
     """The split ratios with the least mean log MLU on a few (steps, pairs) demands."""
-    return _settle_on(Descent(paths, network.capacities), demands, iterations)
+    return _settle_on(Descent(paths, network), demands, iterations)
 
 
 def _settle_on(descent: Descent, demands: Floats, iterations: int) -> Floats:
     # The mean log MLU weighs matrices as the mean normalised MLU does, and needs no optima.
     shares = demands / np.maximum(demands.mean(axis=1, keepdims=True), 1e-300)
-    return _settle(descent, repeat(np.ascontiguousarray(shares.T, np.float32)), iterations, relative=True)
+    return _settle(descent, repeat(as_batch(shares)), iterations, relative=True)
 
 
 def _settle(descent: Descent, batches: Iterable[Singles], iterations: int, relative: bool = False) -> Floats:

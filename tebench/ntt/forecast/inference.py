@@ -6,7 +6,7 @@ On a model this small, PyTorch spends most of its time between operations.
 import numpy as np
 from scipy.special import ndtr
 
-from tebench.methods.descent import Singles
+from tebench.core.arrays import Singles
 from tebench.ntt.forecast.inputs import ANCHORS, Inputs
 from tebench.ntt.forecast.model import GROUP_SIZES, HEADS, LEVEL_TOKENS, SIZE, ForecastModel
 

@@ -10,8 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tebench.core.arrays import Floats
-from tebench.methods.descent import Singles
+from tebench.core.arrays import Floats, Singles
 
 HISTORY = 128
 # The steps that become tokens. Older ones count in the averages and in finding a cycle.

@@ -5,11 +5,10 @@ from pathlib import Path
 
 import numpy as np
 
-from tebench.core.arrays import Floats, Integers
+from tebench.core.arrays import Floats, Integers, Singles
 from tebench.core.network import Network
 from tebench.core.paths import Paths
 from tebench.core.routing import Routing
-from tebench.methods.descent import Singles
 from tebench.methods.forecasting import Forecaster, from_quantiles
 from tebench.methods.protocol import Step
 from tebench.ntt.forecast.inference import Inference

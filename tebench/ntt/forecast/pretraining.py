@@ -9,7 +9,7 @@ from numpy.random import Generator
 from safetensors.torch import save_file
 from torch import Tensor
 
-from tebench.methods.descent import Singles
+from tebench.core.arrays import Singles
 from tebench.methods.protocol import histories
 from tebench.ntt.forecast.inputs import HISTORY, LONGEST_WAIT, read, roots_of
 from tebench.ntt.forecast.model import LEVELS, ForecastModel

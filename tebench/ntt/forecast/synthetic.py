@@ -4,8 +4,7 @@ import numpy as np
 from numpy.random import Generator
 from scipy.signal import lfilter
 
-from tebench.core.arrays import Floats
-from tebench.methods.descent import Singles
+from tebench.core.arrays import Floats, Singles
 from tebench.ntt.forecast.inputs import LONGEST_CYCLE
 
 STEPS, PAIRS = 448, 32
