@@ -8,9 +8,9 @@ from scipy.optimize import linprog
 from tebench import Dataset, Routing, TEBenchError
 from tebench.core.candidates import shortest_paths
 from tebench.core.paths import Paths
-from tebench.methods.classical import oblivious
-from tebench.methods.classical.smore import raecke_paths
-from tebench.methods.protocol import Step
+from tebench.methods.classical import oblivious, raecke
+from tebench.methods.classical.raecke import raecke_paths
+from tebench.methods.protocol import Step, histories
 from tebench.solver.flow import cached_optima
 from tests.examples import generators, network_of, random_network, small_dataset
 from tests.methods.helpers import efficiency, fitted, ring
@@ -126,6 +126,24 @@ def test_raecke_paths_serve_every_pair(rng):
     network = random_network(rng, 6)
     paths = raecke_paths(network, shortest_paths(network), 4, 8, rng)
     assert paths.are_walks and paths.counts.min() >= 1 and paths.counts.max() <= 4
+
+
+def test_smore_draws_a_bounded_number_of_trees_where_a_link_is_very_thin(monkeypatch):
+    network = network_of([(0, 1, 1e6), (1, 2, 1e6), (2, 3, 1e6), (3, 0, 1)])
+    drawn, tree = [], raecke._Tree
+    monkeypatch.setattr(raecke, "_Tree", lambda *given: drawn.append(1) or tree(*given))
+    paths = raecke_paths(network, shortest_paths(network), 4, 1, np.random.default_rng(0))
+    assert len(drawn) == 4 and paths.are_walks and paths.counts.min() >= 1
+
+
+def test_a_sliding_window_counts_the_first_matrix_of_a_short_series_once():
+    dataset = small_dataset(40)
+    past = [histories(dataset.demands, np.array([9]), window)[0] for window in (10, 48)]
+    exact, longer = (
+        fitted("best-static-sliding", dataset).route(Step(dataset.network, dataset.paths, each, 1, 10))
+        for each in past
+    )
+    assert np.array_equal(exact.ratios, longer.ratios)
 
 
 def test_smore_finds_paths_that_the_candidates_lack():
