@@ -6,6 +6,8 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from tebench.core.network import Network
+from tebench.core.paths import Paths
 from tebench.errors import InputError
 from tebench.learn import Layout, LearnedMethod, Policy, Schedule, Windows
 from tebench.ntt.aggregation import MultiTimescale, checked_levels, history_length
@@ -51,6 +53,14 @@ class NTTRouting(LearnedMethod):
         self.augmentation = number("augmentation", augmentation, 0, 3)
         if hidden_size % _HEADS:
             raise InputError(f"hidden_size is {hidden_size}; it must be a multiple of {_HEADS}")
+
+    def memory_needed(self, network: Network, paths: Paths, steps: int) -> int:
+        outputs = int(paths.counts.max()) * network.pair_count
+        # Each weight has a gradient, Adam's two moments and its best value so far.
+        weights = 20 * self.hidden_size * (network.pair_count + 2 * outputs)
+        # Validation takes four batches at once, and holds three copies of their histories.
+        batch = self.schedule.batch_size * (48 * self.history * network.pair_count + 32 * outputs)
+        return super().memory_needed(network, paths, steps) + weights + batch
 
     def build(self, layout: Layout) -> Policy:
         return _Router(layout, self)
