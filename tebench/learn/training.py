@@ -1,7 +1,7 @@
 """The training loop of every learned method."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Sequence, Sized
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -49,9 +49,13 @@ class Schedule:
         for name in ("training_lag", "least_batches"):
             whole(name, getattr(self, name), 0)
 
-    def samples_from(self, windows: Windows) -> int:
+    def samples_from(self, windows: Sized) -> int:
         """How many samples an epoch draws from this network."""
         return min(self.epoch_samples, max(len(windows), self.least_batches * self.batch_size))
+
+    def largest_batch(self, steps: int) -> int:
+        """How many samples are trained on at once, out of a series of so many steps."""
+        return min(self.batch_size, self.samples_from(range(steps)))
 
 
 class _Batch(NamedTuple):

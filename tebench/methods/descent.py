@@ -34,12 +34,13 @@ class Descent:
         self, paths: Paths, network: Network, start: Floats | None = None, rough: bool = False
     ) -> None:
         self.paths, self.rough = paths.on(network), rough
-        self.tree, capacities, live = PathTree(self.paths), network.capacities, network.live
+        self._tree, capacities, live = PathTree(self.paths), network.capacities, network.live
         self.costs = np.divide(capacities.max(), capacities, out=np.zeros(len(live)), where=live)
         self.costs = self.costs.astype(np.float32)
         bottlenecks = paths.along(np.minimum, capacities)
         self.usable = bottlenecks > 0
         start = bottlenecks / paths.hops**2 if start is None else start + FLOOR
+        # A pair with no usable path loads no link.
         self.ratios = paths.normalize(start * self.usable) * self.usable
         self.momenta = np.zeros(len(paths))
         self.spreads = np.zeros(len(paths.counts))
@@ -50,23 +51,23 @@ class Descent:
         The norm's p is 2 ** `sharpness`. With `relative`, each matrix counts by the relative change of
         its MLU, whatever its size.
         """
-        lengths = self.tree.lengths(self.prices(self.ratios, demands, sharpness, relative), demands)
+        lengths = self.lengths(self.paths, self.prices(self.ratios, demands, sharpness, relative), demands)
         _shift(self.paths.pair_starts, self.usable, lengths, rate, self.momenta, self.spreads, self.ratios)
 
     def prices(self, ratios: Floats, demands: Singles, sharpness: int, relative: bool) -> Singles:
-        """The (links, matrices) derivative of each matrix's smoothed MLU by each link's load.
+        """The (links, matrices) derivative of each matrix's smoothed MLU by each link's load."""
+        return _link_prices(self._tree.loads(ratios, 2 * FLOOR, demands), self.costs, sharpness, relative)
 
-        At these prices, a path's length is the derivative of the summed MLUs by its ratio.
-        """
-        loads = self.tree.loads(ratios, 2 * FLOOR, demands)
-        prices = _link_prices(loads, self.costs, sharpness, relative)
+    def lengths(self, paths: Paths, prices: Singles, demands: Singles) -> Singles:
+        """The derivative of the summed MLUs by the ratio of each of any `paths`."""
         if self.rough:
-            prices[:] = prices.mean(axis=1, keepdims=True)
-        return prices
+            prices = np.broadcast_to(prices.mean(axis=1, keepdims=True), prices.shape)
+        return (self._tree if paths is self.paths else PathTree(paths)).lengths(prices, demands)
 
 
 @vectorized
 def _link_prices(loads: Singles, costs: Singles, sharpness: int, relative: bool) -> Singles:
+    """It overwrites `loads`."""
     count = loads.shape[1]
     peaks = np.full(count, 1e-20, np.float32)
     for link in range(len(costs)):

@@ -27,20 +27,28 @@ class PathTree(Immutable):
 
     def __init__(self, paths: Paths) -> None:
         self._pair_starts, self._link_count = paths.pair_starts, paths.network.link_count
+        if len(paths) and not 0 <= paths.links.min() <= paths.links.max() < self._link_count:
+            raise ValueError(f"a path crosses a link that {paths.network} does not have")
         firsts = paths.pair_starts[:: paths.network.node_count - 1].copy()
         self._branches = _Branches(*_grow(firsts, paths.path_starts, paths.links, self._link_count))
 
     def loads(self, ratios: Floats, least: float, demands: Singles) -> Singles:
         """The (links, matrices) loads. Ratios up to `least` carry nothing."""
-        return _loads(self._branches, self._pair_starts, self._link_count, ratios, least, _in_blocks(demands))
+        blocks = _in_blocks(demands, len(self._pair_starts) - 1, demands.shape[1])
+        return _loads(self._branches, self._pair_starts, self._link_count, ratios, least, blocks)
 
     def lengths(self, prices: Singles, demands: Singles) -> Singles:
         """What each path would pay for all its pair's demands, at (links, matrices) prices."""
-        return _lengths(self._branches, self._pair_starts, _in_blocks(prices), _in_blocks(demands))
+        pairs, matrices = len(self._pair_starts) - 1, demands.shape[1]
+        blocks = _in_blocks(prices, self._link_count, matrices), _in_blocks(demands, pairs, matrices)
+        return _lengths(self._branches, self._pair_starts, *blocks)
 
 
-def _in_blocks(values: Singles) -> Singles:
-    return np.ascontiguousarray(values, np.float32).reshape(len(values), values.shape[1] // LANES, LANES)
+def _in_blocks(values: Singles, rows: int, matrices: int) -> Singles:
+    """The compiled code checks no bounds."""
+    if values.shape != (rows, matrices) or not matrices:
+        raise ValueError(f"expected one or more matrices of {rows} values, not {matrices} of {len(values)}")
+    return np.ascontiguousarray(values, np.float32).reshape(rows, matrices // LANES, LANES)
 
 
 class _Branches(NamedTuple):
@@ -102,18 +110,17 @@ def _loads(
         root = starts[source]
         for pair in range(source * (sources - 1), (source + 1) * (sources - 1)):
             for path in range(np.uint64(pair_starts[pair]), np.uint64(pair_starts[pair + 1])):
-                end, ratio = ends[path] * blocks, ratios[path] * (ratios[path] > least)
+                end_row, ratio = ends[path] * blocks, ratios[path] * (ratios[path] > least)
                 for block in range(blocks):
-                    add_to_row(flows, end + block, row_of(demands, pair * blocks + block) * ratio)
+                    add_to_row(flows, end_row + block, row_of(demands, pair * blocks + block) * ratio)
         for branch in range(starts[source + 1] - root - 1, 0, -1):
-            link, parent = (
-                links[np.uint64(root + branch)] * blocks,
-                parents[np.uint64(root + branch)] * blocks,
-            )
+            place = np.uint64(root + branch)
+            link_row, parent_row = links[place] * blocks, parents[place] * blocks
             for block in range(blocks):
                 flow = row_of(flows, branch * blocks + block)
-                add_to_row(loads, link + block, flow)
-                add_to_row(flows, parent + block, flow)
+                add_to_row(loads, link_row + block, flow)
+                add_to_row(flows, parent_row + block, flow)
+                # Empty for the next source. The root is never read.
                 set_row(flows, branch * blocks + block, flow * 0.0)
     return loads.reshape(link_count, blocks * LANES)
 
@@ -126,18 +133,16 @@ def _lengths(branches: _Branches, pair_starts: Integers, prices: Singles, demand
     for source in range(sources):
         root = starts[source]
         for branch in range(1, starts[source + 1] - root):
-            link, parent = (
-                links[np.uint64(root + branch)] * blocks,
-                parents[np.uint64(root + branch)] * blocks,
-            )
+            place = np.uint64(root + branch)
+            link_row, parent_row = links[place] * blocks, parents[place] * blocks
             for block in range(blocks):
-                toll = row_of(tolls, parent + block) + row_of(prices, link + block)
+                toll = row_of(tolls, parent_row + block) + row_of(prices, link_row + block)
                 set_row(tolls, branch * blocks + block, toll)
         for pair in range(source * (sources - 1), (source + 1) * (sources - 1)):
             for path in range(np.uint64(pair_starts[pair]), np.uint64(pair_starts[pair + 1])):
-                end = ends[path] * blocks
-                paid = row_of(tolls, end) * row_of(demands, pair * blocks)
+                end_row = ends[path] * blocks
+                paid = row_of(tolls, end_row) * row_of(demands, pair * blocks)
                 for block in range(1, blocks):
-                    paid = paid + row_of(tolls, end + block) * row_of(demands, pair * blocks + block)
+                    paid = paid + row_of(tolls, end_row + block) * row_of(demands, pair * blocks + block)
                 lengths[path] = lane_sum(paid)
     return lengths

@@ -58,9 +58,10 @@ class NTTRouting(LearnedMethod):
         outputs = int(paths.counts.max()) * network.pair_count
         # Each weight has a gradient, Adam's two moments and its best value so far.
         weights = 20 * self.hidden_size * (network.pair_count + 2 * outputs)
-        # Validation takes four batches at once, and holds three copies of their histories.
-        batch = self.schedule.batch_size * (48 * self.history * network.pair_count + 32 * outputs)
-        return super().memory_needed(network, paths, steps) + weights + batch
+        # Training holds five copies of a batch's histories. Validation holds three, of four batches.
+        batch = self.schedule.largest_batch(steps)
+        histories = 4 * max(5 * batch, 3 * min(4 * batch, steps)) * self.history * network.pair_count
+        return super().memory_needed(network, paths, steps) + weights + histories + 32 * batch * outputs
 
     def build(self, layout: Layout) -> Policy:
         return _Router(layout, self)

@@ -146,6 +146,18 @@ def test_a_sliding_window_counts_the_first_matrix_of_a_short_series_once():
     assert np.array_equal(exact.ratios, longer.ratios)
 
 
+def test_a_sliding_window_counts_every_true_repeat():
+    dataset = small_dataset(40)
+    past = dataset.demands[[0] * 47 + [1]]
+    ratios = [
+        fitted("best-static-sliding", dataset)
+        .route(Step(dataset.network, dataset.paths, each, 1, 500))
+        .ratios
+        for each in (past, past[::-1], past[-2:])
+    ]
+    assert np.abs(ratios[0] - ratios[1]).max() < 0.1 * np.abs(ratios[0] - ratios[2]).max()
+
+
 def test_smore_finds_paths_that_the_candidates_lack():
     traffic = np.zeros((20, 5, 5))
     traffic[:, 0, 2] = 1

@@ -1,8 +1,10 @@
 import numpy as np
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tebench.core.candidates import shortest_paths
+from tebench.core.paths import Paths
 from tebench.methods.descent import Descent
 from tebench.methods.path_tree import PathTree, as_batch
 from tests.examples import generators, random_network
@@ -35,3 +37,15 @@ def test_the_empty_matrices_that_fill_a_batch_move_no_ratio():
         short.step(as_batch(matrices), 0.2, 6, relative=True)
         long.step(as_batch(np.tile(matrices, (16, 1))), 0.2, 6, relative=True)
     np.testing.assert_allclose(short.ratios, long.ratios, atol=1e-4)
+
+
+@pytest.mark.parametrize("link", [-1, 10, 10**9])
+def test_a_link_that_the_network_lacks_is_refused(link):
+    with pytest.raises(ValueError, match="crosses a link"):
+        PathTree(Paths.from_links(ring(), np.array([0]), np.array([1]), np.array([link])))
+
+
+@pytest.mark.parametrize("shape", [(64, 5), (0, 20)])
+def test_demands_of_another_shape_are_refused(shape):
+    with pytest.raises(ValueError, match="matrices of 20 values"):
+        Descent(shortest_paths(ring()), ring()).step(as_batch(np.ones(shape)), 0.1, 5)

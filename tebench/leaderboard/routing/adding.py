@@ -47,21 +47,23 @@ def add_to_suites(
     results: Sequence[Result],
     suites: Sequence[str],
     *,
+    name: str,
     root: str | Path = "leaderboard",
     overwrite: bool = False,
     **options: Any,
 ) -> Iterator[tuple[Path, bool]]:
-    """`add_entry` for each suite. Yield each entry's folder, and whether it was written.
+    """`add_entry` for each suite as it is iterated. Yield the entry's folder, and whether it was written.
 
     On the suites after the first, an earlier entry stays as it is. `overwrite` replaces one that has no rank.
     """
     for suite in suites:
-        earlier = folder_for(options["name"], Path(root, suite))
+        earlier = folder_for(name, Path(root, suite))
         is_kept = earlier.name in read_marks(earlier.parent) if overwrite else earlier.exists()
         if suite != suites[0] and is_kept:
             yield earlier, False
         else:
-            yield add_entry(results, root=root, suite=suite, overwrite=overwrite, **options).folder, True
+            entry = add_entry(results, root=root, suite=suite, overwrite=overwrite, name=name, **options)
+            yield entry.folder, True
 
 
 def add_entry(

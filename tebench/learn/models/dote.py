@@ -33,7 +33,7 @@ class DOTE(LearnedMethod):
         inputs, outputs = self.history * network.pair_count, int(paths.counts.max()) * network.pair_count
         # Each weight has a gradient, Adam's two moments and its best value so far.
         weights = 20 * _HIDDEN[0] * (inputs + outputs)
-        batch = self.schedule.batch_size * (16 * inputs + 32 * outputs)
+        batch = self.schedule.largest_batch(steps) * (16 * inputs + 32 * outputs)
         return super().memory_needed(network, paths, steps) + weights + batch
 
     def build(self, layout: Layout) -> Policy:

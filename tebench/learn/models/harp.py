@@ -43,7 +43,7 @@ class HARP(SmoothedMethod):
 
     def memory_needed(self, network: Network, paths: Paths, steps: int) -> int:
         transformer = 2000 * (len(paths.links) + len(paths)) + 72 * int((paths.hops + 1) @ (paths.hops + 1))
-        rounds = self.schedule.batch_size * (self.rounds + 1) * self.layers * 120 * len(paths)
+        rounds = self.schedule.largest_batch(steps) * (self.rounds + 1) * self.layers * 120 * len(paths)
         return super().memory_needed(network, paths, steps) + transformer + rounds
 
     def build(self, layout: Layout) -> Policy:

@@ -51,7 +51,7 @@ class Teal(SmoothedMethod):
         self.admm_load = number("admm_load", admm_load, 1)
 
     def memory_needed(self, network: Network, paths: Paths, steps: int) -> int:
-        training = self.schedule.batch_size * (600 * len(paths) + 32 * len(paths.links))
+        training = self.schedule.largest_batch(steps) * (600 * len(paths) + 32 * len(paths.links))
         return super().memory_needed(network, paths, steps) + training
 
     def build(self, layout: Layout) -> Policy:

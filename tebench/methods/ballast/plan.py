@@ -17,7 +17,7 @@ _LOOSENING = 0.3
 # A new path starts with the first share. One that has not carried the second for a while is dropped.
 _FIRST_RATIO, _UNUSED, _USE_MEMORY = 0.02, 0.01, 0.9
 _STRIDES, _MOST_ROUNDS = 8, 64
-# Past so many pairs, the descent is rough and takes half as many draws.
+# Past so many pairs, the descent is rough and takes half as many draws, still a multiple of 16.
 _MANY_PAIRS, _DRAWS = 10_000, 64
 
 
@@ -70,7 +70,7 @@ class Plan:
         moved = demands.sum(axis=1) / demands.sum() * paths.pair_totals(np.abs(way)) / 2
         # One pair's move can make another's worth while, so all are asked again until none wants to go on.
         for _ in range(_MOST_ROUNDS):
-            lengths = descent.tree.lengths(descent.prices(ratios, demands, _SHARPNESS, True), demands)
+            lengths = descent.lengths(paths, descent.prices(ratios, demands, _SHARPNESS, True), demands)
             going = (-paths.pair_totals(way * lengths) / self._draws > price * moved) & (strides < _STRIDES)
             if not going.any():
                 break

@@ -7,7 +7,6 @@ from tebench.core.arrays import Flags, Floats, Integers, Singles
 from tebench.core.network import Network
 from tebench.core.paths import Paths
 from tebench.methods.descent import Descent
-from tebench.methods.path_tree import PathTree
 
 # Each hop costs this share of the mean price on top of its own, so that no detour is taken for a trifle.
 _TOLL = 0.01
@@ -26,7 +25,9 @@ def better_paths(
     """At most one path for each pair that has room, which is cheaper than all that the descent has for it."""
     paths, prices = descent.paths, prices + _TOLL * prices.mean(axis=0)
     served, least = paths.counts > 0, np.zeros(network.pair_count)
-    least[served] = np.minimum.reduceat(descent.tree.lengths(prices, demands), paths.pair_starts[:-1][served])
+    least[served] = np.minimum.reduceat(
+        descent.lengths(paths, prices, demands), paths.pair_starts[:-1][served]
+    )
     # A pair meets the prices of the draws in which it is large. One search serves a whole destination, so
     # its pairs take turns at setting the lengths, by how much they pay.
     nodes, pairs = np.arange(network.node_count), np.flatnonzero(served & has_room)
@@ -38,7 +39,7 @@ def better_paths(
     found = Paths.from_links(
         network, pairs, *_cheapest(network.sources, network.targets, lengths, sources, targets)
     )
-    savings = (1 - _LEAST_SAVING) * least[pairs] - PathTree(found).lengths(prices, demands)
+    savings = (1 - _LEAST_SAVING) * least[pairs] - descent.lengths(found, prices, demands)
     savings[np.argsort(savings, kind="stable")[:-_MOST_NEW]] = 0
     return found.select(savings > 0)
 

@@ -12,7 +12,7 @@ from tebench.core.paths import Paths
 from tebench.core.routing import Routing
 from tebench.methods.descent import Descent
 from tebench.methods.path_tree import as_batch
-from tebench.methods.protocol import Method, Step, Training, unpadded
+from tebench.methods.protocol import Method, Step, Training
 from tebench.options import whole
 from tebench.progress import progress
 from tebench.solver.flow import cached_optima
@@ -66,7 +66,9 @@ class SlidingBestStatic(Method):
         if step.network != self._network:
             self._network, iterations = step.network, _COLD_START * iterations
             self._descent = Descent(Survivors(step.paths, step.network).paths, step.network)
-        return Routing(self._descent.paths, _settle_on(self._descent, unpadded(step.history), iterations))
+        # Early in a series, the first matrix stands in for older ones. It must count once.
+        window = step.history[-max(step.row - step.lag + 1, 1) :]
+        return Routing(self._descent.paths, _settle_on(self._descent, window, iterations))
 
 
 def best_ratios(network: Network, paths: Paths, demands: Floats, iterations: int) -> Floats:

@@ -32,7 +32,7 @@ def raecke_paths(
     everyone, used = np.arange(network.pair_count), np.zeros(merged.link_count)
     drawn: list[_Tree] = []
     weights: list[float] = []
-    for _ in progress(range(TREE_LIMIT_FACTOR * trees), "trees", unit="tree"):
+    for _ in progress(range(TREE_LIMIT_FACTOR * trees), "trees", trees, "tree"):
         drawn.append(_Tree(merged, np.exp(_GROWTH * (used - used.max())), random))
         usage = drawn[-1].loads() / merged.capacities
         weights.append(1 / max(usage.max(), 1.0))
@@ -40,13 +40,13 @@ def raecke_paths(
         if sum(weights) >= 1 and len(drawn) >= trees:
             break
 
-    # All the trees' paths would not fit in memory, so only the chosen ones are listed, afterwards.
+    # To save memory, only a hash is kept of each tree's paths. The chosen ones are then traced again.
     signatures = np.zeros((len(drawn), network.pair_count), np.uint64)
     for row, tree in zip(signatures, progress(drawn, "paths", unit="tree"), strict=True):
         paths = Paths.from_links(merged, *tree.walks(everyone))
         row[paths.pairs] = paths.signatures
     chosen = _heaviest(signatures, np.array(weights), count)
-    walks = [tree.walks(everyone[rank == number]) for rank in chosen for number, tree in enumerate(drawn)]
+    walks = [tree.walks(everyone[row == number]) for row in chosen for number, tree in enumerate(drawn)]
     pairs, hops, links = map(np.concatenate, zip(*walks, strict=True))
     originals = np.array(
         [network.link_index[ends] for ends in zip(merged.sources, merged.targets, strict=True)]
@@ -103,10 +103,10 @@ class _Tree:
         Return the pairs that have one, the number of links of each, and all the links.
         """
         sources, targets = self.network.pair_ends(pairs)
-        apart = sum(clusters[sources] == clusters[targets] for clusters in self.clusters)
+        shared = sum(clusters[sources] == clusters[targets] for clusters in self.clusters)
         levels = range(len(self.centers))
-        up = [self.centers[np.maximum(level, apart), sources] for level in reversed(levels)]
-        down = [self.centers[np.maximum(level, apart - 1), targets] for level in levels]
+        up = [self.centers[np.maximum(level, shared), sources] for level in reversed(levels)]
+        down = [self.centers[np.maximum(level, shared - 1), targets] for level in levels]
         hops, links = self._through(up + down)
         return pairs[hops > 0], hops[hops > 0], links
 
