@@ -30,9 +30,10 @@ suites:
     fortz-thorup:
     waypoints:
     dote-online:
+    harp-online:
     cfr-rl:
     ntt-forecast:
-    ballast-on-candidates:
+    ballast-on-candidates: &on-candidates
       method: ballast(extra_paths=0)
       description: Ballast without paths of its own. It shows how much of Ballast's lead rests on having more paths.
   v1: *all
@@ -43,6 +44,38 @@ suites:
     last-matrix-lp:
     predict-lp:
     ballast:
+    ballast-on-candidates: *on-candidates
+    oracle:
+      datasets: [synthetic-uscarrier]
+      incomplete: It is too slow for the two larger networks. On Kdl, 20 noisy matrices were unfinished after ten minutes.
+    seasonal-lp:
+    best-static:
+    best-static-sliding:
+    smore:
+    hedging:
+      datasets: [synthetic-uscarrier]
+      incomplete: It is too slow for the two larger networks. On Kdl, its first decision was unfinished after two minutes.
+    fortz-thorup:
+      datasets: [synthetic-uscarrier]
+      incomplete: It fits the two larger networks, but was not run there. Its search would take about 1 and 6 hours.
+    ntt-forecast:
+      datasets: [synthetic-uscarrier, synthetic-kdl]
+      incomplete: On the largest network it needs more than the machine's 24 GB of memory.
+    dote: &uscarrier
+      datasets: [synthetic-uscarrier]
+      incomplete: On the two larger networks it needs more than the machine's 24 GB of memory.
+    figret: *uscarrier
+    ntt: *uscarrier
+    teal:
+      <<: *uscarrier
+      description: >-
+        A graph network over paths and links, with a policy for each pair, trained by reinforcement learning.
+        Here our training hardly improves it, so this entry may understate the method.
+    harp: *uscarrier
+    dote-online: *uscarrier
+    harp-online: *uscarrier
+    cfr-rl: *uscarrier
+    waypoints: *uscarrier
 
 # v2's transfer table. An epoch draws from each network, so these see about as many samples as in place.
 transfer:
