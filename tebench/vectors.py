@@ -104,7 +104,7 @@ _define(operator.add, "fadd")
 _define(operator.mul, "fmul")
 
 
-@numba.njit(_nrt=False, forceinline=True)
+@numba.njit(_nrt=False, forceinline=True)  # type: ignore[call-overload]
 def add_to_row(array: NDArray[Any], row: int, vector: Any) -> None:
     set_row(array, row, row_of(array, row) + vector)
 

@@ -175,6 +175,6 @@ def _heaviest(signatures: Integers, weights: Floats, count: int) -> Integers:
                 )
             totals[place] += weights[tree]
         for rank in range(min(count, seen)):
-            place = totals[:seen].argmax()
-            chosen[rank, pair], totals[place] = firsts[place], -1.0
+            best = totals[:seen].argmax()
+            chosen[rank, pair], totals[best] = firsts[best], -1.0
     return chosen
