@@ -114,8 +114,9 @@ def test_paths_that_fall_idle_are_dropped():
     dataset = Dataset.from_traffic(mesh.network, traffic, mesh.paths)
     first, *_, last = routings(fitted("ballast", dataset), dataset, 119)
     pairs = mesh.network.pair_index(np.array([0, 2]), np.array([1, 3]))
-    assert list(first.paths.counts[pairs] > 1) == [True, False]
-    assert list(last.paths.counts[pairs] > 1) == [False, True]
+    # The busy pair needs both detours. Whether the quiet one starts with a detour is a matter of rounding.
+    assert first.paths.counts[pairs[0]] >= 3
+    assert last.paths.counts[pairs].tolist() == [1, 3]
 
 
 @settings(max_examples=5)
