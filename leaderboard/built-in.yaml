@@ -75,7 +75,9 @@ suites:
     dote-online: *uscarrier
     harp-online: *uscarrier
     cfr-rl: *uscarrier
-    waypoints: *uscarrier
+    waypoints:
+      <<: *uscarrier
+      incomplete: On Kdl it needs about all of the machine's memory, and on ASN2k 25 times as much.
 
 # v2's transfer table. An epoch draws from each network, so these see about as many samples as in place.
 transfer:

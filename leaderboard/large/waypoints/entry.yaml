@@ -10,4 +10,4 @@ mode: frozen
 training_data: The suite's training and validation spans only
 hardware: Linux x86_64, 2 CPU cores
 reimplementation: false
-incomplete: On the two larger networks it needs more than the machine's 24 GB of memory.
+incomplete: On Kdl it needs about all of the machine's memory, and on ASN2k 25 times as much.
